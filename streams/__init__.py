@@ -1,0 +1,1 @@
+"""The Wornpath service: from bytes in Kafka or files to patterns on a topic and the web."""

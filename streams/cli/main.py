@@ -1,0 +1,43 @@
+"""The entry point. Command `x` is `command` in `streams/cli/x.py`.
+
+Command modules import what is slow to load inside their function, so `--help` is quick.
+"""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from streams.errors import UserError
+
+COMMANDS = (
+    "demo",
+    "worker",
+    "send",
+    "watch",
+    "mine",
+    "visits",
+)
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"streams.cli.{cmd_name.replace('-', '_')}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except UserError as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="wornpath")
+def main() -> None:
+    """Find the paths that a web site's visitors take, live or in files."""

@@ -1,0 +1,1 @@
+"""Bytes to clicks to visits, for files and topics alike."""

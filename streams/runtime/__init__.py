@@ -1,0 +1,1 @@
+"""Runs the stages on Faust, Kafka and RocksDB, one transaction a step."""

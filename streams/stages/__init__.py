@@ -1,0 +1,1 @@
+"""The logic of the service as plain objects, which know neither Faust nor Kafka."""

@@ -1,0 +1,71 @@
+"""What the runtime and a stage expect of each other."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+
+class Record(Protocol):
+    """A record as it was fetched. `timestamp` is in Unix milliseconds."""
+
+    @property
+    def offset(self) -> int: ...
+    @property
+    def timestamp(self) -> int: ...
+    @property
+    def key(self) -> bytes | None: ...
+    @property
+    def value(self) -> bytes | None: ...
+
+
+class Place(NamedTuple):
+    """The partition that a task reads."""
+
+    topic: str
+    partition: int
+    partitions: int  # how many this topic has
+    internal_partitions: int  # how many each topic between stages has
+
+
+class Output(NamedTuple):
+    """A record to publish, of at most `MAX_RECORD_BYTES`."""
+
+    topic: str
+    key: bytes | None
+    value: bytes | None  # None is a tombstone
+    partition: int | None = None  # None leaves it to the key
+
+
+MAX_RECORD_BYTES = 512_000
+
+
+@dataclass
+class Step:
+    """What one transaction commits, together with the offset of the last record taken.
+
+    `writes` changes the stored state: a value of any size by name, or None to delete it.
+    Names read `group/part`; a step pays for the groups that it touches, not for the others.
+    `shown` is handed to the web view once committed, so nothing may change it afterwards.
+    """
+
+    outputs: list[Output] = field(default_factory=list)
+    writes: dict[str, bytes | None] = field(default_factory=dict)
+    shown: object = None
+
+
+class Stage(Protocol):
+    """Records and the clock in; state changes and records out.
+
+    A stage is made as `Stage(settings, place, stored)`, where `stored` is the fold of all the
+    `writes` committed so far. It is thrown away if a step fails to commit. Its methods are called
+    one at a time, off the event loop. `now` is in Unix seconds.
+    """
+
+    def take(self, records: Sequence[Record], now: float) -> None:
+        """Gather one fetch for the next step."""
+
+    def is_due(self, now: float, caught_up: bool) -> bool:
+        """Whether to step now. Asked after each fetch, and several times a second without one."""
+
+    def step(self, now: float, caught_up: bool) -> Step:
+        """Account for every record taken. The first step follows recovery, with or without any."""
