@@ -1,0 +1,33 @@
+"""Supports as exact fractions, so that 7% of 100 visits is 7 and not 7.000000000000001."""
+
+from fractions import Fraction
+from math import ceil
+
+Share = Fraction | float | str
+
+
+def share(value: Share) -> Fraction:
+    """A share above 0 and at most 1, written as `0.01` or `1%`.
+
+    >>> share("1%") == share(0.01) == Fraction(1, 100)
+    True
+    """
+    text = str(value).strip()
+    try:
+        exact = value if isinstance(value, Fraction) else Fraction(repr(float(text.rstrip("%"))))
+    except ValueError:
+        raise ValueError(f"{value!r} is not a share; write it like 0.01 or 1%") from None
+    if text.endswith("%"):
+        exact /= 100
+    if not 0 < exact <= 1:
+        raise ValueError(f"a share is above 0 and at most 1, like 0.01 or 1%; {text} is not")
+    return exact
+
+
+def threshold(support: Share | None, visits: int, min_count: int = 1) -> int:
+    """The least count that is frequent among so many visits.
+
+    >>> threshold(0.07, 100)
+    7
+    """
+    return max(1, min_count, 0 if support is None else ceil(share(support) * visits))

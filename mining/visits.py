@@ -1,0 +1,88 @@
+"""Visits, encoded once for every miner and question."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, count, repeat
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mining import packing
+from mining.rows import Rows, concatenate, row_numbers, starts_of, take
+
+AnyVisits: TypeAlias = "Visits | Iterable[Iterable[Hashable]]"
+
+
+@dataclass(frozen=True, eq=False)
+class Visits:
+    """Visits as rows of labels, where a label is an index into the distinct `pages`.
+
+    >>> visits = Visits.of([["/", "/cart"], ["/"]])
+    >>> visits.total, visits.pages, visits.rows.label.tolist()
+    (2, ['/', '/cart'], [0, 1, 0])
+    """
+
+    pages: Sequence[Any]
+    rows: Rows
+
+    @staticmethod
+    def of(visits: AnyVisits) -> "Visits":
+        if isinstance(visits, Visits):
+            return visits
+        lists = [visit if type(visit) is list else list(visit) for visit in visits]
+        start = starts_of(np.fromiter(map(len, lists), np.int64, len(lists)))
+        labels: dict[Hashable, int] = defaultdict(count().__next__)
+        label = np.fromiter(
+            map(labels.__getitem__, chain.from_iterable(lists)), np.int32, start[-1]
+        )
+        return Visits(list(labels), Rows(label, start, np.ones(len(lists), np.int64)))
+
+    @staticmethod
+    def join(parts: Sequence["Visits"]) -> "Visits":
+        """All the parts' rows in order, under one set of labels."""
+        if len(parts) == 1:
+            return parts[0]
+        labels: dict[Hashable, int] = defaultdict(count().__next__)
+        rows = []
+        for part in parts:
+            joint = np.fromiter(map(labels.__getitem__, part.pages), np.int32, len(part.pages))
+            rows.append(part.rows._replace(label=joint[part.rows.label]))
+        return Visits(list(labels), concatenate(rows))
+
+    @cached_property
+    def total(self) -> int:
+        """The number of visits, which is more than the rows if equal visits share one."""
+        return int(self.rows.weight.sum())
+
+    def take(self, chosen: ArrayLike) -> "Visits":
+        """The rows that a mask or indices choose, with only the pages that they use."""
+        rows = take(self.rows, row_numbers(self.rows, chosen))
+        used = np.zeros(len(self.pages), np.bool_)
+        used[rows.label] = True
+        label = (np.cumsum(used) - 1).astype(np.int32)[rows.label]
+        pages = [self.pages[old] for old in np.flatnonzero(used).tolist()]
+        return Visits(pages, rows._replace(label=label))
+
+    def __iter__(self) -> Iterator[tuple[Any, ...]]:
+        clicks = [self.pages[label] for label in self.rows.label.tolist()]
+        start = self.rows.start.tolist()
+        for row, weight in enumerate(self.rows.weight.tolist()):
+            yield from repeat(tuple(clicks[start[row] : start[row + 1]]), weight)
+
+    def to_bytes(self) -> bytes:
+        return packing.pack(
+            "visits",
+            pages=packing.storable(self.pages),
+            label=self.rows.label,
+            length=np.diff(self.rows.start),
+            weight=self.rows.weight,
+        )
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        stored = packing.unpack("visits", data)
+        label, weight = stored["label"].astype(np.int32), stored["weight"].astype(np.int64)
+        return cls(list(stored["pages"]), Rows(label, starts_of(stored["length"]), weight))
