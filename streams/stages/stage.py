@@ -1,8 +1,10 @@
 """What the runtime and a stage expect of each other."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
+
+from streams.settings import Settings
 
 
 class Record(Protocol):
@@ -46,11 +48,15 @@ class Step:
     `writes` changes the stored state: a value of any size by name, or None to delete it.
     Names read `group/part`; a step pays for the groups that it touches, not for the others.
     `shown` is handed to the web view once committed, so nothing may change it afterwards.
+    None leaves what was shown before. The rest becomes metrics, once committed.
     """
 
     outputs: list[Output] = field(default_factory=list)
     writes: dict[str, bytes | None] = field(default_factory=dict)
     shown: object = None
+    dropped: Mapping[str, int] = field(default_factory=dict)  # in this step, by reason
+    counts: Mapping[str, int] = field(default_factory=dict)  # in this step, such as "visits"
+    levels: Mapping[str, float] = field(default_factory=dict)  # as of now, such as "open_visits"
 
 
 class Stage(Protocol):
@@ -69,3 +75,33 @@ class Stage(Protocol):
 
     def step(self, now: float, caught_up: bool) -> Step:
         """Account for every record taken. The first step follows recovery, with or without any."""
+
+
+class StageKind(NamedTuple):
+    """An entry in the list of stages. Each partition of its topic gets one task."""
+
+    name: str
+    reads: str  # a field of `Topics`
+    make: Callable[[Settings, Place, Mapping[str, bytes]], Stage]
+    stateful: bool = False  # whether its steps have `writes`
+
+
+class Elsewhere(Exception):
+    """Another worker runs the task."""
+
+    def __init__(self, url: str) -> None:
+        self.url = url
+
+
+class Unavailable(Exception):
+    """The task is changing hands or recovering."""
+
+
+class Tasks(Protocol):
+    """What the web view sees of the runtime. Safe to call from any thread."""
+
+    def partitions(self, stage: str) -> int:
+        """How many tasks the stage has, over all workers."""
+
+    def shown(self, stage: str, partition: int) -> object:
+        """The task's last committed `Step.shown`. Raises `Elsewhere` or `Unavailable`."""

@@ -1,0 +1,61 @@
+"""How a confluent-kafka client reaches the brokers."""
+
+import logging
+import re
+import time
+from typing import Any
+
+from confluent_kafka import KafkaError, KafkaException
+from confluent_kafka.admin import AdminClient
+
+from streams.errors import UserError
+from streams.settings import Kafka
+
+PATIENCE_SECONDS = 10
+
+log = logging.getLogger("librdkafka")
+log.addHandler(logging.NullHandler())
+
+
+def client_config(settings: Kafka) -> dict[str, Any]:
+    """What every producer, consumer and admin client starts from."""
+    transport = "SSL" if settings.uses_tls else "PLAINTEXT"
+    config = {
+        "bootstrap.servers": settings.brokers,
+        "client.id": settings.name,
+        "security.protocol": f"SASL_{transport}" if settings.sasl_mechanism else transport,
+        "ssl.ca.location": settings.tls_ca,
+        "ssl.certificate.location": settings.tls_certificate,
+        "ssl.key.location": settings.tls_key,
+        "ssl.key.password": settings.tls_key_password,
+        "sasl.mechanism": settings.sasl_mechanism,
+        "sasl.username": settings.sasl_username,
+        "sasl.password": settings.sasl_password,
+    }
+    return {"logger": log, **{key: str(value) for key, value in config.items() if value}}
+
+
+def connect(settings: Kafka) -> AdminClient:
+    """An admin client that has reached the brokers, or one line on why it could not."""
+    failures: list[KafkaError] = []
+    config: dict[str, Any] = client_config(settings) | {"error_cb": failures.append}
+    try:
+        admin = AdminClient(config)
+    except KafkaException as error:
+        raise UserError(f"cannot use the TLS or SASL settings: {error.args[0].str()}") from None
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while True:
+        try:
+            admin.list_topics(timeout=1)
+        except KafkaException:
+            admin.poll(0)
+        else:
+            return admin
+        causes = [failure for failure in failures if failure.code() != KafkaError._ALL_BROKERS_DOWN]
+        refused = any(c.code() in (KafkaError._AUTHENTICATION, KafkaError._SSL) for c in causes)
+        if refused or time.monotonic() > deadline:
+            cause = re.sub(r"^\S+: | \(after \d+ms.*", "", causes[-1].str()) if causes else ""
+            raise UserError(
+                f"cannot reach Kafka at {settings.brokers}: {cause or 'no answer'}; "
+                "check brokers, and the tls and sasl settings"
+            )
