@@ -1,0 +1,8 @@
+"""The stages that a worker runs, in the order that data passes through them."""
+
+from streams.stages.stage import StageKind
+from streams.stages.visit_intake import VisitIntake
+
+STAGES = [
+    StageKind("visit-intake", "visits", VisitIntake),
+]

@@ -1,0 +1,20 @@
+"""Reports of what could not be read. They point to a record and never copy it."""
+
+import msgspec
+
+from streams.ingest.records import BadLine
+from streams.settings import Kafka
+from streams.stages.stage import Output, Place
+
+
+def rejection(settings: Kafka, place: Place, offset: int, bad: BadLine) -> Output:
+    report = {
+        "v": 1,
+        "reason": bad.reason,
+        "detail": bad.detail,
+        "topic": place.topic,
+        "partition": place.partition,
+        "offset": offset,
+        "line": bad.line,
+    }
+    return Output(settings.topics.rejected, None, msgspec.json.encode(report))

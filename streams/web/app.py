@@ -1,0 +1,23 @@
+"""The web view: every route, put together."""
+
+from importlib.metadata import version
+
+from fastapi import FastAPI
+
+from streams.settings import Settings
+from streams.stages.stage import Tasks
+from streams.web import forwarding, sites
+
+
+def create_app(settings: Settings, tasks: Tasks) -> FastAPI:
+    app = FastAPI(
+        title="Wornpath",
+        summary="The paths that a web site's visitors take, live.",
+        version=version("wornpath"),
+        # FastAPI's pages about the API load scripts from a CDN. /openapi.json stays.
+        docs_url=None,
+        redoc_url=None,
+    )
+    forwarding.install(app, settings, tasks)
+    app.include_router(sites.router)
+    return app

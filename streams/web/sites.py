@@ -1,0 +1,42 @@
+"""Which sites there are, and how a route gets the one that it is asked about."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, HTTPException, Request
+from pydantic import BaseModel, Field
+
+from streams.stages.parcels import partition_of
+from streams.stages.snapshot import Sites, SiteSnapshot
+from streams.web import forwarding
+
+router = APIRouter()
+
+
+async def find_site(request: Request, site: str) -> SiteSnapshot:
+    sites: Sites = forwarding.shown(request, "miner", lambda among: partition_of(site, among))
+    if site not in sites:
+        raise HTTPException(404, f"no visits of a site named {site!r}; /api/sites lists the sites")
+    return sites[site]
+
+
+Site = Annotated[SiteSnapshot, Depends(find_site)]  # for a route under /api/sites/{site}
+
+
+class SiteTotal(BaseModel):
+    site: str
+    visits: int = Field(description="Every visit so far.")
+
+
+class SiteList(BaseModel):
+    sites: list[SiteTotal]
+
+
+@forwarding.across("miner")
+def totals(sites: Sites) -> dict[str, int]:
+    return {name: site.all.patterns.visits for name, site in sites.items()}
+
+
+@router.get("/api/sites", summary="The sites, busiest first")
+async def list_sites(request: Request) -> SiteList:
+    found = [SiteTotal(site=s, visits=n) for task in await totals(request) for s, n in task.items()]
+    return SiteList(sites=sorted(found, key=lambda total: (-total.visits, total.site)))

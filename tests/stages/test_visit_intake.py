@@ -1,0 +1,108 @@
+import json
+
+import pytest
+
+from streams.settings import Settings
+from streams.stages.parcels import partition_of, unwrap
+from streams.stages.stage import MAX_RECORD_BYTES, Place
+from streams.stages.visit_intake import STEP_VISITS, VisitIntake
+from tests.stages.records import Fetched
+
+NOW = 1_800_000_000
+
+
+def intake(**settings):
+    return VisitIntake(Settings(**settings), Place("wornpath.visits", 2, 3, 4), {})
+
+
+def run(*values, timestamp=5_000, **settings):
+    stage = intake(**settings)
+    for offset, value in enumerate(values):
+        stage.take([Fetched(offset, timestamp, None, value)], NOW)
+    return stage.step(NOW, True)
+
+
+def sent(step):
+    """(site, pages, time) of every visit on its way to a miner."""
+    found = []
+    for output in step.outputs:
+        if output.topic == "wornpath.by-site":
+            site, parcel = unwrap(output)
+            assert output.partition == partition_of(site, 4)
+            assert len(output.key) + len(output.value) <= MAX_RECORD_BYTES
+            found += [(site, *visit) for visit in zip(parcel.visits, parcel.times, strict=True)]
+    return found
+
+
+def reports(step):
+    return [json.loads(o.value) for o in step.outputs if o.topic == "wornpath.rejected"]
+
+
+def test_visits_are_regrouped_by_site_in_order():
+    step = run(
+        b'{"site": "shop", "pages": ["/", "/cart"], "time": "2026-03-04T10:00:00Z"}',
+        b'["/a", 7]',
+        b'{"site": "shop", "pages": ["/"], "time": 9}\n{"pages": ["/b"]}\n',
+    )
+    assert sent(step) == [
+        ("shop", ("/", "/cart"), 1772618400),
+        ("shop", ("/",), 9),
+        ("default", ("/a", "7"), 5),
+        ("default", ("/b",), 5),
+    ]
+    assert len(step.outputs) == 2
+    assert step.counts == {"visits": 4}
+
+
+def test_a_record_with_no_timestamp_gets_the_clock():
+    assert sent(run(b'["/"]', timestamp=-1)) == [("default", ("/",), NOW)]
+
+
+def test_a_bad_line_is_reported_and_the_others_count():
+    step = run(b'["/"]', b'["/a"]\n{"pages": "secret"\n["/b"]', None, b"")
+    assert [pages for _, pages, _ in sent(step)] == [("/",), ("/a",), ("/b",)]
+    [report] = reports(step)
+    assert "secret" not in report.pop("detail")
+    where = {"topic": "wornpath.visits", "partition": 2, "offset": 1, "line": 2}
+    assert report == {"v": 1, "reason": "not a visit", **where}
+    assert step.dropped == {"not a visit": 1}
+
+
+@pytest.mark.parametrize("halves", [(b'["/a",', b'"/b"]'), (b'["/a"] ["/b"]', b"]")])
+def test_bad_records_do_not_mend_each_other(halves):
+    step = run(*halves)
+    assert sent(step) == []
+    assert [report["offset"] for report in reports(step)] == [0, 1]
+
+
+def test_a_flood_of_bad_lines_is_counted_but_not_all_reported():
+    step = run(b"x\n" * 1000)
+    assert step.dropped == {"not JSON": 1000}
+    assert len(reports(step)) == 10
+
+
+def test_only_listed_sites_pass():
+    step = run(b'{"site": "shop", "pages": [1]}', b"[2]", sites=("shop",))
+    assert sent(step) == [("shop", ("1",), 5)]
+    assert step.dropped == {"site not listed": 1}
+
+
+def test_a_large_step_is_cut_into_records_that_fit():
+    visits = [(f"/{n}/" + "x" * 1900,) for n in range(1000)]
+    step = run(*(json.dumps(visit).encode() for visit in visits))
+    assert [pages for _, pages, _ in sent(step)] == visits
+    assert len(step.outputs) > 1
+
+
+def test_it_steps_after_a_moment_or_when_it_has_plenty():
+    stage = intake()
+    assert not stage.is_due(NOW, True)
+    stage.take([Fetched(0, 0, None, b"[1]")], NOW)
+    assert not stage.is_due(NOW, True)
+    assert stage.is_due(NOW + 0.2, True)
+    stage.take([Fetched(1, 0, None, b"[1]\n" * STEP_VISITS)], NOW)
+    assert stage.is_due(NOW, False)
+
+
+def test_a_site_keeps_its_partition_in_every_release():
+    assert [partition_of(site, 1000) for site in ("default", "shop", "bücher.de")] == [639, 586, 29]
