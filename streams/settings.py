@@ -112,7 +112,9 @@ class Mining:
     publish_change: float = setting(
         0.05, "Publish a pattern again once it has moved by this much.", SHARE.or_zero()
     )
+    max_published: int = setting(100_000, "The most patterns listed for a site's view.", COUNT)
     sites: tuple[str, ...] = setting((), "The only sites to accept. Default: any.", commas=True)
+    max_sites: int = setting(2_000, "The most sites in each partition of the miner.", COUNT)
 
 
 @dataclass(frozen=True, kw_only=True)
