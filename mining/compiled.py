@@ -17,3 +17,18 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def kernel(function: Function) -> Function:
     """Compile once, keep the result on disk, and let other threads run meanwhile."""
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def step(function: Function) -> Function:
+    """A part of a kernel, which only kernels can call. It neither makes nor returns an array.
+
+    So it needs no reference counts, which cost more than the work of a small step.
+    """
+    only_inside = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(_nrt=False, error_model="numpy", **only_inside)(function))
+
+
+@step
+def span(start: int, stop: int) -> range:
+    """`range` over unsigned numbers, which index an array with no test for negative ones."""
+    return range(np.uint64(start), np.uint64(stop))

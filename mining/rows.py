@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mining.compiled import Ints, Longs, kernel
+from mining.compiled import Ints, Longs, kernel, span, step
 
 
 class Rows(NamedTuple):
@@ -54,8 +54,8 @@ def take(rows: Rows, chosen: Longs) -> Rows:
         weight[i] = rows.weight[row]
     label = np.empty(start[-1], np.int32)
     for i, row in enumerate(chosen):
-        for step in range(start[i + 1] - start[i]):
-            label[start[i] + step] = rows.label[rows.start[row] + step]
+        for at in span(start[i], start[i + 1]):
+            label[at] = rows.label[np.uint64(rows.start[row] - start[i]) + at]
     return Rows(label, start, weight)
 
 
@@ -65,24 +65,74 @@ def count_labels(rows: Rows, labels: int) -> Longs:
     count = np.zeros(labels, np.int64)
     last_row = np.full(labels, -1, np.int64)
     for row, weight in enumerate(rows.weight):
-        for at in range(rows.start[row], rows.start[row + 1]):
+        for at in span(rows.start[row], rows.start[row + 1]):
             label = np.uint32(rows.label[at])
             count[label] += weight * (last_row[label] != row)
             last_row[label] = row
     return count
 
 
+@step
+def copy_relabelled(
+    source: Ints, start: int, stop: int, new_label: Ints, to: Ints, size: int
+) -> int:
+    """Append `source[start:stop]` to `to[:size]`, without the labels that map to -1."""
+    for at in span(start, stop):
+        label = new_label[np.uint32(source[at])]
+        to[np.uint64(size)] = label
+        size += label >= 0
+    return size
+
+
 @kernel
-def relabel(rows: Rows, new_label: Ints) -> Rows:
-    """The rows under new labels, without those that map to -1 and the rows that this empties."""
-    label = np.empty(len(rows.label) + 1, np.int32)
-    start = np.zeros(len(rows.start), np.int64)
-    weight = np.empty(len(rows.weight), np.int64)
-    size = kept = 0
-    for row in range(len(rows.weight)):
-        for at in range(rows.start[row], rows.start[row + 1]):
-            label[size] = new_label[np.uint32(rows.label[at])]
-            size += label[size] >= 0
-        start[kept + 1], weight[kept] = size, rows.weight[row]
-        kept += size > start[kept]
-    return Rows(label[:size], start[: kept + 1], weight[:kept])
+def distinct(rows: Rows, new_label: Ints) -> Rows:
+    """The rows under new labels, without those that map to -1, and with equal rows merged."""
+    merged = Rows(
+        np.empty(len(rows.label) + 1, np.int32),
+        np.zeros(len(rows.start), np.int64),
+        np.empty(len(rows.weight), np.int64),
+    )
+    slots = 2
+    while slots < 2 * len(rows.weight):
+        slots *= 2
+    kept = _merge(rows, new_label, merged, np.zeros(slots, np.int32))
+    return Rows(merged.label[: merged.start[kept]], merged.start[: kept + 1], merged.weight[:kept])
+
+
+@step
+def _merge(rows: Rows, new_label: Ints, merged: Rows, table: Ints) -> int:
+    """`table` is a hash table of merged rows, numbered from 1."""
+    kept = 0
+    for row, weight in enumerate(rows.weight):
+        start = merged.start[kept]
+        stop = copy_relabelled(
+            rows.label, rows.start[row], rows.start[row + 1], new_label, merged.label, start
+        )
+        slot = _hash(merged.label, start, stop) & (len(table) - 1)
+        while table[slot] and not _equal(merged, table[slot] - 1, start, stop):
+            slot = (slot + 1) & (len(table) - 1)
+        if table[slot]:
+            merged.weight[table[slot] - 1] += weight
+        else:
+            merged.weight[kept] = weight
+            kept += 1
+            merged.start[kept], table[slot] = stop, kept
+    return kept
+
+
+@step
+def _hash(label: Ints, start: int, stop: int) -> int:
+    mixed = 0
+    for at in span(start, stop):
+        mixed = ((mixed ^ (mixed >> 32)) + label[at] + 1) * 0x2545F4914F6CDD1D
+    return mixed >> 32
+
+
+@step
+def _equal(rows: Rows, row: int, start: int, stop: int) -> bool:
+    if rows.start[row + 1] - rows.start[row] != stop - start:
+        return False
+    for at in span(start, stop):
+        if rows.label[at] != rows.label[np.uint64(rows.start[row] - start) + at]:
+            return False
+    return True

@@ -14,8 +14,8 @@ def share(value: Share) -> Fraction:
     """
     text = str(value).strip()
     try:
-        exact = value if isinstance(value, Fraction) else Fraction(repr(float(text.rstrip("%"))))
-    except ValueError:
+        exact = Fraction(text if "/" in text else repr(float(text.removesuffix("%"))))
+    except (ValueError, ZeroDivisionError):
         raise ValueError(f"{value!r} is not a share; write it like 0.01 or 1%") from None
     if text.endswith("%"):
         exact /= 100
@@ -31,3 +31,9 @@ def threshold(support: Share | None, visits: int, min_count: int = 1) -> int:
     7
     """
     return max(1, min_count, 0 if support is None else ceil(share(support) * visits))
+
+
+def at_least_one(**settings: int | None) -> None:
+    for name, value in settings.items():
+        if value is not None and (value < 1 or value != int(value)):
+            raise ValueError(f"{name} must be a whole number of at least 1, not {value}")

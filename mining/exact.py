@@ -1,0 +1,71 @@
+"""Exact mining of a fixed set of visits."""
+
+import os
+
+from mining.answer import answer
+from mining.fsp import NEVER, Rule, bare_tree
+from mining.patterns import Patterns
+from mining.thresholds import Share, at_least_one, threshold
+from mining.visits import AnyVisits, Visits
+from mining.walk import Progress, walk
+
+_BYTES_PER_PATTERN = 1_000  # with room to sort them and to read them as tuples
+_BYTES_PER_PAGE = 20
+
+
+class TooManyPatterns(ValueError):
+    """The whole answer would not fit, and `mine` gives no other."""
+
+
+def mine(
+    visits: AnyVisits,
+    support: Share | None = None,
+    *,
+    min_count: int = 1,
+    max_length: int | None = None,
+    max_patterns: int | None = None,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Patterns:
+    """Every pattern that at least `support` of the visits hold, and at least `min_count`.
+
+    A visit holds a pattern if it has those pages in that order, with any gaps. Counts are exact.
+    Past `max_patterns`, by default what memory allows, this raises `TooManyPatterns`. It uses
+    `threads`, by default every core, and calls `progress` with the share of the work done.
+
+    >>> for p in mine([["/", "/faq", "/cart"], ["/", "/cart"], ["/faq"]], support=0.5):
+    ...     print(p.pages, p.count)
+    ('/',) 2
+    ('/cart',) 2
+    ('/faq',) 2
+    ('/', '/cart') 2
+    """
+    at_least_one(
+        min_count=min_count, max_length=max_length, max_patterns=max_patterns, threads=threads
+    )
+    visits = Visits.of(visits)
+    least = threshold(support, visits.total, min_count)
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    max_patterns = min(max_patterns or NEVER, memory // _BYTES_PER_PATTERN)
+    threads = threads or os.cpu_count() or 1
+
+    rule = Rule(least, least, max_length or NEVER)
+    tree = walk(
+        bare_tree(),
+        visits.rows,
+        len(visits.pages),
+        rule,
+        max_patterns,
+        threads=threads,
+        progress=progress,
+    )
+    if tree is None:
+        excess = f"more than {max_patterns:,} patterns"
+    elif tree["length"].sum() * _BYTES_PER_PAGE > memory:
+        excess = "patterns too long for this memory"
+    else:
+        return answer(tree, visits.pages, visits.total, least)
+    raise TooManyPatterns(
+        f"{excess} are held by {least:,} or more of the {visits.total:,} visits; "
+        "raise support or min_count, or lower max_length"
+    )

@@ -1,0 +1,222 @@
+"""The FSP-tree of patterns, and the one rule by which every miner grows it.
+
+A walk makes a new tree from an old one and a batch of visits. At each pattern P it counts the
+candidates P.x in the batch, and `branch` decides which become children. P.a.x is a candidate
+only if P.x is open, since it cannot be more frequent than that.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mining.compiled import Ints, Longs, kernel, step
+from mining.instructions import fetch_add
+from mining.rows import Rows
+
+ROOT = 0
+NONE = -1
+NEVER = 2**62
+
+BORDER, OPEN, CUT = range(3)  # only counted; extended too; would be extended but for the budget
+
+NODE = np.dtype(
+    [
+        ("count", np.int64),  # exact since the pattern was first tracked
+        ("missed", np.int64),  # the most that it can have had before
+        ("ceiling", np.int64),  # the most that any untracked child can have had
+        ("label", np.int32),
+        ("parent", np.int32),
+        ("length", np.int32),
+        ("first", np.int32),  # its children are first .. stop-1, the open and cut ones first
+        ("border", np.int32),  # where its border children begin
+        ("stop", np.int32),
+        ("twin", np.int32),  # the same pattern in the old tree, or NONE
+        ("state", np.int8),
+        ("settled", np.bool_),  # the batch can change nothing below its children
+    ],
+    align=True,
+)
+Nodes = NDArray[np.void]
+
+
+class Rule(NamedTuple):
+    """What a walk keeps. The defaults mine a batch exactly."""
+
+    open_at: int  # the bound at which a pattern is opened
+    keep_at: int  # and down to which it then stays open
+    max_length: int
+    max_missed: int = 0  # a node with a higher ceiling admits no child
+    keeps_border: bool = False  # in place of ceilings
+    is_recount: bool = False  # the old tree has already counted this batch
+
+
+class Cutting(NamedTuple):
+    """Which nodes lose their children, to keep a blow-up within the budget.
+
+    Patterns multiply where the same visits go on to many pages. So a node is cut if it has
+    `crowd` children that each fall short of its own count by less than a margin.
+    """
+
+    crowd: int = NEVER
+    margin: float = 0.0  # in multiples of `open_at`
+    margin_per_page: float = 0.0  # added for each page after the first
+    longest: int = NEVER  # a pattern of this length is cut regardless
+
+
+class Walk(NamedTuple):
+    """What the threads of a walk share."""
+
+    old: Nodes
+    new: Nodes
+    size: Longs  # one counter: the nodes made
+    spare: Longs  # one counter: the patterns that may still be opened; negative means give up
+    rule: Rule
+    cutting: Cutting
+
+
+class Desk(NamedTuple):
+    """One thread's scratch space. `label` and `count` are the candidates that `branch` reads."""
+
+    label: Ints
+    count: Longs
+    chosen: Nodes
+    twin_of: Ints  # by label; stale entries are told by looking at the node
+    place_of: Ints  # by label: its number among the labels of the rows at hand
+
+
+def bare_tree() -> Nodes:
+    tree = np.zeros(1, NODE)
+    tree["state"] = OPEN
+    return tree
+
+
+@step
+def branch(walk: Walk, desk: Desk, node: int, candidates: int) -> None:
+    """Give a node its children, from their counts in the batch and their twins' counts."""
+    rule, parent = walk.rule, walk.new[node]
+    first_twin = stop_twin = 0
+    if parent["twin"] != NONE:
+        first_twin, stop_twin = walk.old[parent["twin"]]["first"], walk.old[parent["twin"]]["stop"]
+    for twin in range(first_twin, stop_twin):
+        desk.twin_of[walk.old[twin]["label"]] = twin
+
+    admit_at = rule.open_at if parent["ceiling"] <= rule.max_missed else NEVER
+    keeps_border = rule.keeps_border and node != ROOT
+    ceiling = max(parent["ceiling"], walk.new[parent["parent"]]["ceiling"])
+    opened, border, settled = 0, candidates, rule.is_recount
+    for i in range(candidates):
+        label, count, missed, state = desk.label[i], desk.count[i], parent["ceiling"], BORDER
+        twin = desk.twin_of[label] if stop_twin else NONE
+        if first_twin <= twin < stop_twin and walk.old[twin]["label"] == label:
+            count = walk.old[twin]["count"] + (0 if rule.is_recount else count)
+            missed, state = walk.old[twin]["missed"], walk.old[twin]["state"]
+        else:
+            twin = NONE
+        if count + missed >= (admit_at if state == BORDER else rule.keep_at):
+            state = CUT if state == CUT and rule.keeps_border else OPEN
+            _draft(desk.chosen[opened], label, count, missed, twin, state)
+            opened += 1
+            settled &= desk.count[i] < rule.open_at
+        elif keeps_border and count:
+            border -= 1
+            _draft(desk.chosen[border], label, count, missed, twin, BORDER)
+        else:  # Suffix Pruning II in a fold, and I in a query
+            ceiling = max(ceiling, count + missed)
+
+    if node != ROOT and _blows_up(walk, desk, parent, opened, candidates - border):
+        for i in range(opened):
+            ceiling = max(ceiling, desk.chosen[i]["count"] + desk.chosen[i]["missed"])
+        parent["state"] = CUT
+    elif opened or border < candidates:
+        _adopt(walk, desk, node, opened, border, candidates)
+    if not rule.keeps_border:
+        parent["ceiling"] = ceiling
+        parent["state"] = CUT if ceiling >= rule.open_at else OPEN
+    parent["settled"] = settled
+
+
+@step
+def _draft(child: Any, label: int, count: int, missed: int, twin: int, state: int) -> None:
+    child["label"], child["count"], child["missed"] = label, count, missed
+    child["twin"], child["state"] = twin, state
+
+
+@step
+def _blows_up(walk: Walk, desk: Desk, parent: Any, opened: int, bordering: int) -> bool:
+    cutting = walk.cutting
+    if parent["length"] >= cutting.longest:
+        return opened + bordering > 0
+    if opened < cutting.crowd:
+        return False
+    margin = walk.rule.open_at * (cutting.margin + cutting.margin_per_page * (parent["length"] - 1))
+    crowd = 0
+    for i in range(opened):
+        child = desk.chosen[i]
+        crowd += parent["count"] + parent["missed"] - child["count"] - child["missed"] < margin
+    return crowd >= cutting.crowd
+
+
+@step
+def _adopt(walk: Walk, desk: Desk, node: int, opened: int, border: int, candidates: int) -> None:
+    """Move the drafts into the tree, if there is room."""
+    parent, children = walk.new[node], opened + candidates - border
+    first = fetch_add(walk.size, children)
+    if first + children > len(walk.new) or fetch_add(walk.spare, -opened) < opened:
+        fetch_add(walk.spare, -len(walk.new))
+        return
+    parent["first"], parent["border"], parent["stop"] = first, first + opened, first + children
+    for i in range(children):
+        draft, child = desk.chosen[i if i < opened else i - opened + border], walk.new[first + i]
+        _draft(
+            child, draft["label"], draft["count"], draft["missed"], draft["twin"], draft["state"]
+        )
+        child["parent"], child["length"] = node, parent["length"] + 1
+        child["first"] = child["border"] = child["stop"] = 0
+        child["settled"] = False
+        if child["length"] >= walk.rule.max_length and not walk.rule.keeps_border:
+            child["ceiling"] = child["count"] + child["missed"]
+        elif child["twin"] == NONE:
+            child["ceiling"] = child["missed"]
+        else:
+            child["ceiling"] = walk.old[child["twin"]]["ceiling"]
+
+
+@step
+def width(node: Any) -> int:
+    """How many children are open or cut. Their labels are all that longer patterns can use."""
+    return node["border"] - node["first"]  # type: ignore[no-any-return]
+
+
+@step
+def number_children(walk: Walk, desk: Desk, node: int) -> None:
+    for place in range(width(walk.new[node])):
+        desk.place_of[walk.new[walk.new[node]["first"] + place]["label"]] = place
+
+
+@step
+def place_among_children(walk: Walk, desk: Desk, node: int, label: int) -> int:
+    """The number that `number_children` gave to this label, or NONE."""
+    parent, place = walk.new[node], desk.place_of[label]
+    is_child = place < width(parent) and walk.new[parent["first"] + place]["label"] == label
+    return place if is_child else NONE
+
+
+@step
+def goes_deeper(walk: Walk, node: int) -> bool:
+    """Whether the children of this node have candidates to count."""
+    parent = walk.new[node]
+    return width(parent) > 0 and parent["length"] + 1 < walk.rule.max_length
+
+
+@kernel
+def spell(tree: Nodes, chosen: Longs) -> Rows:
+    """The chosen nodes' patterns, weighted by their counts."""
+    start, count = np.zeros(len(chosen) + 1, np.int64), np.empty(len(chosen), np.int64)
+    for i, node in enumerate(chosen):
+        start[i + 1], count[i] = start[i] + tree[node]["length"], tree[node]["count"]
+    label = np.empty(start[-1], np.int32)
+    for i, node in enumerate(chosen):
+        for at in range(start[i + 1] - 1, start[i] - 1, -1):
+            label[at], node = tree[node]["label"], tree[node]["parent"]
+    return Rows(label, start, count)

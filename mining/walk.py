@@ -1,0 +1,122 @@
+"""Walks an FSP-tree and a batch of visits together, into a new FSP-tree."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from functools import partial
+
+import numpy as np
+
+from mining.compiled import Ints, kernel
+from mining.fsp import NODE, NONE, ROOT, Cutting, Desk, Nodes, Rule, Walk, branch, goes_deeper
+from mining.narrow import MAX_LABELS, Text, grow_narrow, lay_out
+from mining.plwap import link_header, plant
+from mining.rows import Rows, count_labels, distinct
+from mining.wide import Forest, grow_wide, suffixes
+
+Progress = Callable[[float], None]
+
+_BORDER_PER_PATTERN = 4
+_LEAST_BORDER = 2_000_000
+_CLICKS_FOR_THREADS = 2_000
+_MAX_PARTS = 64
+
+
+def walk(
+    old: Nodes,
+    batch: Rows,
+    labels: int,
+    rule: Rule,
+    max_patterns: int,
+    cutting: Cutting = Cutting(),  # noqa: B008  # immutable
+    threads: int = 1,
+    progress: Progress | None = None,
+) -> Nodes | None:
+    """The new tree, or None if it would open more than `max_patterns`.
+
+    Single pages are never cut: at the `longest` of 1, every walk fits.
+    """
+    if cutting.longest == 1:
+        max_patterns = max(max_patterns, labels)
+    border = _LEAST_BORDER + _BORDER_PER_PATTERN * max_patterns if rule.keeps_border else 0
+    new = np.empty(1 + max_patterns + border, NODE)
+    new[ROOT] = old[ROOT]
+    shared = Walk(old, new, np.array([1]), np.array([max_patterns]), rule, cutting)
+
+    count = count_labels(batch, labels)
+    desk = Desk(np.arange(labels, dtype=np.int32), count, *_desk(labels)[2:])
+    new_label = _grow_root(shared, desk)
+    if len(new_label):
+        _grow_below_root(shared, desk, distinct(batch, new_label), threads, progress)
+    return new[: shared.size[0]].copy() if shared.spare[0] >= 0 else None
+
+
+def _desk(labels: int) -> Desk:
+    ints = np.zeros((3, labels), np.int32)
+    return Desk(ints[0], np.empty(labels, np.int64), np.empty(labels, NODE), ints[1], ints[2])
+
+
+@kernel
+def _grow_root(shared: Walk, desk: Desk) -> Ints:
+    """Update the d_list. Return the label of each page in the batch's tree, if it needs one."""
+    root = shared.new[ROOT]
+    root["first"] = root["border"] = root["stop"] = 0
+    root["twin"] = ROOT
+    branch(shared, desk, np.int64(ROOT), len(desk.label))
+    new_label = np.empty(len(desk.label) if goes_deeper(shared, np.int64(ROOT)) else 0, np.int32)
+    if len(new_label):
+        new_label[:] = NONE
+        for child in range(root["first"], root["border"]):
+            new_label[shared.new[child]["label"]] = child - root["first"]
+    return new_label
+
+
+def _grow_below_root(
+    shared: Walk, desk: Desk, rows: Rows, threads: int, progress: Progress | None
+) -> None:
+    labels = _width(shared, ROOT)
+    grow: Callable[[Desk, int, int], None]
+    if labels > MAX_LABELS:
+        grow = partial(_grow_forest, shared, _forest(ROOT, rows, labels))
+    else:
+        grow = partial(_grow_text, shared, lay_out(rows))
+    if (threads == 1 and progress is None) or len(rows.label) < _CLICKS_FOR_THREADS:
+        grow(desk, 0, 1)
+        return
+
+    parts = min(labels, _MAX_PARTS)
+    with ThreadPoolExecutor(threads) as pool:
+        try:
+            jobs = [
+                pool.submit(lambda part: grow(_desk(len(desk.label)), part, parts), part)
+                for part in range(parts)
+            ]
+            for done, job in enumerate(as_completed(jobs), 1):
+                job.result()
+                if progress:
+                    progress(done / parts)
+        except BaseException:
+            shared.spare[0] = -1  # stops the kernels that are running
+            raise
+
+
+def _grow_text(shared: Walk, text: Text, desk: Desk, part: int, parts: int) -> None:
+    grow_narrow(shared, desk, ROOT, text, part, parts)
+
+
+def _grow_forest(shared: Walk, top: Forest, desk: Desk, part: int, parts: int) -> None:
+    waiting = [(top, child) for child in grow_wide(shared, desk, top, part, parts).tolist()]
+    while waiting and shared.spare[0] >= 0:
+        above, node = waiting.pop()
+        labels = _width(shared, node)
+        rows = distinct(suffixes(shared, desk, above, node), np.arange(labels, dtype=np.int32))
+        forest = _forest(node, rows, labels)
+        waiting += [(forest, child) for child in grow_wide(shared, desk, forest, 0, 1).tolist()]
+
+
+def _forest(node: int, rows: Rows, labels: int) -> Forest:
+    tree = plant(rows, labels)
+    return Forest(node, rows, tree, link_header(tree, labels))
+
+
+def _width(shared: Walk, node: int) -> int:
+    return int(shared.new["border"][node] - shared.new["first"][node])

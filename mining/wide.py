@@ -1,0 +1,124 @@
+"""Grows one level of patterns by PLWAP: a scan of a suffix forest counts all its extensions."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mining.compiled import Ints, Longs, kernel, span, step
+from mining.fsp import (
+    NONE,
+    OPEN,
+    Desk,
+    Walk,
+    branch,
+    goes_deeper,
+    number_children,
+    place_among_children,
+    width,
+)
+from mining.narrow import MAX_LABELS, grow_narrow, lay_out
+from mining.plwap import Header, PlwapTree
+from mining.rows import Rows, copy_relabelled
+
+
+class Forest(NamedTuple):
+    """The suffixes of the pattern at `node`, where label i is that of its child i."""
+
+    node: int
+    rows: Rows
+    tree: PlwapTree
+    header: Header
+
+
+class _Tally(NamedTuple):
+    count: Longs  # by label
+    seen_by: Ints  # by label: the last pattern that had it as a candidate
+    seen: Ints  # this pattern's candidates
+
+
+@kernel
+def grow_wide(walk: Walk, desk: Desk, forest: Forest, part: int, parts: int) -> Ints:
+    """Extend every `parts`-th child. Finish the narrow ones, and return those that are wide."""
+    parent = walk.new[forest.node]
+    labels = width(parent)
+    tally = _Tally(
+        np.zeros(labels, np.int64), np.zeros(labels, np.int32), np.empty(labels + 1, np.int32)
+    )
+    number_children(walk, desk, forest.node)
+    for child in range(parent["first"] + part, parent["border"], parts):
+        if walk.new[child]["state"] == OPEN and walk.spare[0] >= 0:
+            _extend(walk, desk, forest, tally, child)
+
+    wide, found = np.empty(labels, np.int32), 0
+    for child in range(parent["first"] + part, parent["border"], parts):
+        if not goes_deeper(walk, child) or walk.spare[0] < 0:
+            continue
+        if width(walk.new[child]) > MAX_LABELS:
+            wide[found] = child
+            found += 1
+        else:
+            text = lay_out(suffixes(walk, desk, forest, child))
+            grow_narrow(walk, desk, child, text, np.int64(0), np.int64(1))
+    return wide[:found]
+
+
+@step
+def _extend(walk: Walk, desk: Desk, forest: Forest, tally: _Tally, node: int) -> None:
+    parent, tree, header = walk.new[forest.node], forest.tree, forest.header
+    own, found = node - parent["first"], 0
+    for root in header.node[header.start[own] : header.start[own + 1]]:
+        for below in span(root + 1, tree.end[root]):
+            label = np.uint32(tree.label[below])
+            tally.count[label] += tree.count[below] * (tree.above[below] <= root)
+            found = _note(tally, label, node, found)
+
+    twin = walk.new[node]["twin"]
+    if twin != NONE:  # tracked children are candidates even if the batch lacks them
+        for child in range(walk.old[twin]["first"], walk.old[twin]["stop"]):
+            place = place_among_children(walk, desk, forest.node, walk.old[child]["label"])
+            if place != NONE:
+                found = _note(tally, np.uint32(place), node, found)
+
+    for i in range(found):
+        place = tally.seen[i]
+        desk.label[i] = walk.new[parent["first"] + place]["label"]
+        desk.count[i], tally.count[place] = tally.count[place], 0
+    branch(walk, desk, node, found)
+
+
+@step
+def _note(tally: _Tally, label: np.uint32, node: int, found: int) -> int:
+    tally.seen[np.uint64(found)] = label
+    found += tally.seen_by[label] != node
+    tally.seen_by[label] = node
+    return found
+
+
+@kernel
+def suffixes(walk: Walk, desk: Desk, forest: Forest, node: int) -> Rows:
+    """Copy a child's suffix forest, with only the labels of its own open children."""
+    parent, child, tree = walk.new[forest.node], walk.new[node], forest.tree
+    number_children(walk, desk, node)
+    new_label = np.empty(width(parent), np.int32)
+    for old in range(width(parent)):
+        label = walk.new[parent["first"] + old]["label"]
+        new_label[old] = place_among_children(walk, desk, node, label)
+
+    own, source = node - parent["first"], forest.rows
+    roots = forest.header.node[forest.header.start[own] : forest.header.start[own + 1]]
+    most = len(source.weight)
+    copy = Rows(
+        np.empty(len(source.label) + 1, np.int32),
+        np.empty(most + 1, np.int64),
+        np.empty(most, np.int64),
+    )
+    copy.start[0] = kept_rows = 0
+    for root in roots[: 0 if child["settled"] else len(roots)]:
+        for place in span(tree.first_row[root], tree.first_row[tree.end[root]]):
+            row, size = tree.order[place], copy.start[kept_rows]
+            start, stop = source.start[row] + tree.depth[root], source.start[row + 1]
+            grown = copy_relabelled(source.label, start, stop, new_label, copy.label, size)
+            copy.start[kept_rows + 1], copy.weight[kept_rows] = grown, source.weight[row]
+            kept_rows += grown - size > 1  # one label was counted already, and extends nothing
+    size = copy.start[kept_rows]
+    return Rows(copy.label[:size], copy.start[: kept_rows + 1], copy.weight[:kept_rows])
