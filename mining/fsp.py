@@ -76,10 +76,10 @@ class Walk(NamedTuple):
 
 
 class Desk(NamedTuple):
-    """One thread's scratch space. `label` and `count` are the candidates that `branch` reads."""
+    """One thread's scratch space. `label` and `weight` are the candidates that `branch` reads."""
 
     label: Ints
-    count: Longs
+    weight: Longs
     chosen: Nodes
     twin_of: Ints  # by label; stale entries are told by looking at the node
     place_of: Ints  # by label: its number among the labels of the rows at hand
@@ -89,6 +89,14 @@ def bare_tree() -> Nodes:
     tree = np.zeros(1, NODE)
     tree["state"] = OPEN
     return tree
+
+
+def tracked_labels(tree: Nodes, labels: int) -> tuple[Ints, Ints]:
+    """The d_list, which holds every label in the tree, and each label's place in it."""
+    tracked = tree["label"][tree["first"][ROOT] : tree["stop"][ROOT]]
+    place = np.zeros(max(labels, 1), np.int32)
+    place[tracked] = np.arange(len(tracked))
+    return tracked, place
 
 
 @step
@@ -106,7 +114,7 @@ def branch(walk: Walk, desk: Desk, node: int, candidates: int) -> None:
     ceiling = max(parent["ceiling"], walk.new[parent["parent"]]["ceiling"])
     opened, border, settled = 0, candidates, rule.is_recount
     for i in range(candidates):
-        label, count, missed, state = desk.label[i], desk.count[i], parent["ceiling"], BORDER
+        label, count, missed, state = desk.label[i], desk.weight[i], parent["ceiling"], BORDER
         twin = desk.twin_of[label] if stop_twin else NONE
         if first_twin <= twin < stop_twin and walk.old[twin]["label"] == label:
             count = walk.old[twin]["count"] + (0 if rule.is_recount else count)
@@ -117,7 +125,7 @@ def branch(walk: Walk, desk: Desk, node: int, candidates: int) -> None:
             state = CUT if state == CUT and rule.keeps_border else OPEN
             _draft(desk.chosen[opened], label, count, missed, twin, state)
             opened += 1
-            settled &= desk.count[i] < rule.open_at
+            settled &= desk.weight[i] < rule.open_at
         elif keeps_border and count:
             border -= 1
             _draft(desk.chosen[border], label, count, missed, twin, BORDER)

@@ -102,7 +102,7 @@ def _extend(walk: Walk, desk: Desk, text: Text, stack: Suffixes, node: int, dept
         stop = _follow(text, stack, stack.top[depth - 1], start, bit, wanted)
     stack.top[depth + 1] = stop
     for i in range(width(parent)):
-        desk.count[i] = _count(stack, start, stop, desk.place_of[desk.label[i]])
+        desk.weight[i] = _count(stack, start, stop, desk.place_of[desk.label[i]])
     branch(walk, desk, node, width(parent))
 
 

@@ -23,7 +23,7 @@ class PlwapTree(NamedTuple):
     """
 
     label: Ints
-    count: Longs  # the weight of the rows that pass through it
+    weight: Longs  # of the rows that pass through it
     parent: Ints
     depth: Ints
     end: Ints  # one past its last descendant
@@ -61,7 +61,7 @@ def plant(rows: Rows, labels: int) -> PlwapTree:
     _link(tree, size, np.zeros(labels, np.int32))
     return PlwapTree(
         tree.label[:size],
-        tree.count[:size],
+        tree.weight[:size],
         tree.parent[:size],
         tree.depth[:size],
         tree.end[:size],
@@ -88,7 +88,7 @@ def _insert(rows: Rows, tree: PlwapTree, groups: _Groups) -> int:
         bottom = waiting
         while row:
             following, groups.next_row[row] = groups.next_row[row], 0
-            tree.count[node] += rows.weight[row - 1]
+            tree.weight[node] += rows.weight[row - 1]
             at = rows.start[row - 1] + depth
             if at == rows.start[row]:
                 tree.order[placed] = row - 1

@@ -17,6 +17,9 @@ class Rows(NamedTuple):
     weight: Longs
 
 
+NO_ROWS = Rows(np.empty(0, np.int32), np.zeros(1, np.int64), np.empty(0, np.int64))
+
+
 def starts_of(lengths: Longs) -> Longs:
     start = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=start[1:])
@@ -26,13 +29,11 @@ def starts_of(lengths: Longs) -> Longs:
 def concatenate(parts: Sequence[Rows]) -> Rows:
     if len(parts) == 1:
         return parts[0]
-    no_longs = np.empty(0, np.int64)
+    parts = [NO_ROWS, *parts]
     return Rows(
-        np.concatenate([np.empty(0, np.int32), *(part.label for part in parts)]),
-        starts_of(
-            np.concatenate([no_longs, *(part.start[1:] - part.start[:-1] for part in parts)])
-        ),
-        np.concatenate([no_longs, *(part.weight for part in parts)]),
+        np.concatenate([part.label for part in parts]),
+        starts_of(np.concatenate([part.start[1:] - part.start[:-1] for part in parts])),
+        np.concatenate([part.weight for part in parts]),
     )
 
 

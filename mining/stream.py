@@ -12,10 +12,10 @@ import numpy as np
 from mining import packing
 from mining.answer import answer
 from mining.budget import within_budget
-from mining.fsp import NODE, ROOT, Cutting, Nodes, Rule, bare_tree
+from mining.fsp import NODE, Cutting, Nodes, Rule, bare_tree, tracked_labels
 from mining.limits import Limits
 from mining.patterns import Patterns
-from mining.rows import Rows
+from mining.rows import NO_ROWS, Rows
 from mining.thresholds import Share, share
 from mining.visits import AnyVisits, Visits
 from mining.walk import walk
@@ -41,7 +41,7 @@ class Summary:
         self, pane: Sequence[Visits], open_at: int, limits: Limits
     ) -> tuple[Callable[[Cutting], Nodes | None], Sequence[Any]]:
         """A walk with the pane that only lacks its cutting, and the pages of its labels."""
-        batch = Visits.join([replace(Visits.of([]), pages=self.pages), *pane])
+        batch = Visits.join([Visits(self.pages, NO_ROWS), *pane])
         rule = Rule(open_at, open_at, limits.longest, max_missed=floor(self.slack))
         labels = len(batch.pages)
         return partial(walk, self.tree, batch.rows, labels, rule, limits.max_patterns), batch.pages
@@ -95,7 +95,7 @@ class StreamSnapshot:
         patterns = answer(tree, pages, self.visits, asked)
         if known > asked:  # cut at the empty pattern: anything may be missing
             everyone = np.array([self.visits])
-            empty = Rows(np.empty(0, np.int32), np.zeros(2, np.int64), everyone)
+            empty = Rows(NO_ROWS.label, np.zeros(2, np.int64), everyone)
             patterns = replace(patterns, cut_at=Patterns(pages, empty, everyone, self.visits))
         return patterns, severity
 
@@ -203,10 +203,8 @@ class StreamMiner:
             return
 
         # Only the pages of the d_list keep their names.
-        tracked = tree["label"][tree["first"][ROOT] : tree["stop"][ROOT]]
+        tracked, new_label = tracked_labels(tree, len(pages))
         kept = [pages[label] for label in tracked.tolist()]
-        new_label = np.zeros(len(pages) + 1, np.int32)
-        new_label[tracked] = np.arange(len(tracked))
         tree["label"] = new_label[tree["label"]]
         self._summary = Summary(tree, kept, self.visits, slack)
         self._pane, self._fold_count = [], FOLD_COUNT

@@ -11,9 +11,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mining import packing
+from mining.compiled import Ints
 from mining.rows import Rows, concatenate, row_numbers, starts_of, take
 
 AnyVisits: TypeAlias = "Visits | Iterable[Iterable[Hashable]]"
+
+
+class Labels(defaultdict[Hashable, int]):
+    """Numbers pages in the order in which they are first seen."""
+
+    def __init__(self) -> None:
+        super().__init__(count().__next__)
+
+    def of(self, pages: Iterable[Hashable]) -> Ints:
+        return np.fromiter(map(self.__getitem__, pages), np.int32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,10 +45,8 @@ class Visits:
             return visits
         lists = [visit if type(visit) is list else list(visit) for visit in visits]
         start = starts_of(np.fromiter(map(len, lists), np.int64, len(lists)))
-        labels: dict[Hashable, int] = defaultdict(count().__next__)
-        label = np.fromiter(
-            map(labels.__getitem__, chain.from_iterable(lists)), np.int32, start[-1]
-        )
+        labels = Labels()
+        label = labels.of(chain.from_iterable(lists))
         return Visits(list(labels), Rows(label, start, np.ones(len(lists), np.int64)))
 
     @staticmethod
@@ -45,11 +54,8 @@ class Visits:
         """All the parts' rows in order, under one set of labels."""
         if len(parts) == 1:
             return parts[0]
-        labels: dict[Hashable, int] = defaultdict(count().__next__)
-        rows = []
-        for part in parts:
-            joint = np.fromiter(map(labels.__getitem__, part.pages), np.int32, len(part.pages))
-            rows.append(part.rows._replace(label=joint[part.rows.label]))
+        labels = Labels()
+        rows = [part.rows._replace(label=labels.of(part.pages)[part.rows.label]) for part in parts]
         return Visits(list(labels), concatenate(rows))
 
     @cached_property
@@ -59,12 +65,16 @@ class Visits:
 
     def take(self, chosen: ArrayLike) -> "Visits":
         """The rows that a mask or indices choose, with only the pages that they use."""
-        rows = take(self.rows, row_numbers(self.rows, chosen))
-        used = np.zeros(len(self.pages), np.bool_)
-        used[rows.label] = True
-        label = (np.cumsum(used) - 1).astype(np.int32)[rows.label]
+        return Visits(self.pages, take(self.rows, row_numbers(self.rows, chosen))).compacted()
+
+    def compacted(self) -> "Visits":
+        """The same visits, without the pages that none of them has."""
+        used = np.bincount(self.rows.label, minlength=len(self.pages)) > 0
+        if used.all():
+            return self
+        label = (np.cumsum(used) - 1).astype(np.int32)[self.rows.label]
         pages = [self.pages[old] for old in np.flatnonzero(used).tolist()]
-        return Visits(pages, rows._replace(label=label))
+        return Visits(pages, self.rows._replace(label=label))
 
     def __iter__(self) -> Iterator[tuple[Any, ...]]:
         clicks = [self.pages[label] for label in self.rows.label.tolist()]

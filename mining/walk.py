@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from mining.compiled import Ints, kernel
+from mining.compiled import Ints, kernel, long
 from mining.fsp import NODE, NONE, ROOT, Cutting, Desk, Nodes, Rule, Walk, branch, goes_deeper
 from mining.narrow import MAX_LABELS, Text, grow_narrow, lay_out
 from mining.plwap import link_header, plant
@@ -61,8 +61,8 @@ def _grow_root(shared: Walk, desk: Desk) -> Ints:
     root = shared.new[ROOT]
     root["first"] = root["border"] = root["stop"] = 0
     root["twin"] = ROOT
-    branch(shared, desk, np.int64(ROOT), len(desk.label))
-    new_label = np.empty(len(desk.label) if goes_deeper(shared, np.int64(ROOT)) else 0, np.int32)
+    branch(shared, desk, long(ROOT), len(desk.label))
+    new_label = np.empty(len(desk.label) if goes_deeper(shared, long(ROOT)) else 0, np.int32)
     if len(new_label):
         new_label[:] = NONE
         for child in range(root["first"], root["border"]):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mining.compiled import Ints, Longs, kernel, span, step
+from mining.compiled import Ints, Longs, kernel, long, span, step
 from mining.fsp import (
     NONE,
     OPEN,
@@ -31,7 +31,7 @@ class Forest(NamedTuple):
 
 
 class _Tally(NamedTuple):
-    count: Longs  # by label
+    weight: Longs  # by label
     seen_by: Ints  # by label: the last pattern that had it as a candidate
     seen: Ints  # this pattern's candidates
 
@@ -58,7 +58,7 @@ def grow_wide(walk: Walk, desk: Desk, forest: Forest, part: int, parts: int) -> 
             found += 1
         else:
             text = lay_out(suffixes(walk, desk, forest, child))
-            grow_narrow(walk, desk, child, text, np.int64(0), np.int64(1))
+            grow_narrow(walk, desk, child, text, long(0), long(1))
     return wide[:found]
 
 
@@ -69,7 +69,7 @@ def _extend(walk: Walk, desk: Desk, forest: Forest, tally: _Tally, node: int) ->
     for root in header.node[header.start[own] : header.start[own + 1]]:
         for below in span(root + 1, tree.end[root]):
             label = np.uint32(tree.label[below])
-            tally.count[label] += tree.count[below] * (tree.above[below] <= root)
+            tally.weight[label] += tree.weight[below] * (tree.above[below] <= root)
             found = _note(tally, label, node, found)
 
     twin = walk.new[node]["twin"]
@@ -82,16 +82,16 @@ def _extend(walk: Walk, desk: Desk, forest: Forest, tally: _Tally, node: int) ->
     for i in range(found):
         place = tally.seen[i]
         desk.label[i] = walk.new[parent["first"] + place]["label"]
-        desk.count[i], tally.count[place] = tally.count[place], 0
+        desk.weight[i], tally.weight[place] = tally.weight[place], 0
     branch(walk, desk, node, found)
 
 
 @step
 def _note(tally: _Tally, label: np.uint32, node: int, found: int) -> int:
     tally.seen[np.uint64(found)] = label
-    found += tally.seen_by[label] != node
+    is_new: bool = tally.seen_by[label] != node
     tally.seen_by[label] = node
-    return found
+    return found + is_new
 
 
 @kernel

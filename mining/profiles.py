@@ -1,0 +1,163 @@
+"""RePL4UP's form of a pane: a PLWAP tree of its big pages, and a profile of its small ones.
+
+The paper's profile holds position codes, which cannot tell apart the visits that share a node.
+This one names the branch, so that tree and profile rebuild the visits exactly.
+
+    visits     tree               branch  tip  weight     profile: page  branch  depth
+    a b        a ─ b ─ a          0       b    1                   x     1       1
+    a x b a                       1       a    2
+    a x b a
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mining.compiled import Flags, Ints, Longs, kernel, long, span, step
+from mining.plwap import ROOT, plant
+from mining.rows import Rows
+
+
+class Split(NamedTuple):
+    """What is stored. Labels under `big` are in the tree; a branch is a distinct visit."""
+
+    big: int
+    label: Ints  # by node, in pre-order
+    parent: Ints
+    tip: Ints  # by branch: the node of its last big page
+    length: Ints  # its pages, big and small
+    weight: Longs
+    small_branch: Ints  # by small click, in order of branch and depth
+    small_depth: Ints
+    small_label: Ints
+
+
+class Index(NamedTuple):
+    """What finds the branches that may hold a pattern."""
+
+    signature: Longs  # by branch: bit `label % 64` is set for each of its big labels
+    first_small: Ints  # by branch: where its small clicks begin
+    branch: Ints  # label x is small in branch[start[x]:start[x + 1]]
+    start: Ints
+
+
+def split(rows: Rows, big: int) -> Split:
+    is_small = rows.label >= big
+    small = np.flatnonzero(is_small)
+    smalls_before = np.searchsorted(small, rows.start)
+    branch = np.repeat(np.arange(len(rows.weight), dtype=np.int32), np.diff(smalls_before))
+    tree = plant(Rows(rows.label[~is_small], rows.start - smalls_before, rows.weight), big)
+    tip = np.empty(len(rows.weight), np.int32)
+    tip[tree.order] = np.repeat(np.arange(len(tree.label)), np.diff(tree.first_row))
+    return Split(
+        big,
+        tree.label.copy(),
+        tree.parent.copy(),
+        tip,
+        np.diff(rows.start).astype(np.int32),
+        rows.weight.copy(),
+        branch,
+        (small - rows.start[branch]).astype(np.int32),
+        rows.label[small],
+    )
+
+
+@kernel
+def index(pane: Split, labels: int) -> Index:
+    on_path = np.zeros(len(pane.label), np.int64)
+    for node in span(1, len(pane.label)):
+        on_path[node] = on_path[pane.parent[node]] | 1 << (pane.label[node] & 63)
+    signature = np.empty(len(pane.tip), np.int64)
+    first_small, start = np.zeros(len(pane.tip) + 1, np.int32), np.zeros(labels + 2, np.int32)
+    for click, label in enumerate(pane.small_label):
+        first_small[pane.small_branch[click] + 1] += 1
+        start[label + 2] += 1
+    for row, tip in enumerate(pane.tip):
+        signature[row] = on_path[tip]
+        first_small[row + 1] += first_small[row]
+    for label in range(labels):
+        start[label + 2] += start[label + 1]
+    branch = np.empty(len(pane.small_label), np.int32)
+    for click, label in enumerate(pane.small_label):
+        branch[start[label + 1]] = pane.small_branch[click]
+        start[label + 1] += 1
+    return Index(signature, first_small, branch, start[:-1])
+
+
+@kernel
+def restore(pane: Split, found: Index, new_label: Ints, patterns: Rows, to: Rows, size: int) -> int:
+    """Append to `size` rows the branches that hold any of the patterns, or all if there are none.
+
+    Both the patterns and the rows are under new labels. Returns the new number of rows.
+    """
+    if not len(patterns.weight):
+        for branch in range(len(pane.tip)):
+            _write(pane, found, branch, new_label, to, size + branch)
+        return size + len(pane.tip)
+
+    taken = np.zeros(len(pane.tip), np.bool_)
+    for row in range(len(patterns.weight)):
+        pattern = patterns.label[patterns.start[row] : patterns.start[row + 1]]
+        size = _restore_holders(pane, found, new_label, pattern, taken, to, size)
+    return size
+
+
+@step
+def _restore_holders(
+    pane: Split, found: Index, new_label: Ints, pattern: Ints, taken: Flags, to: Rows, size: int
+) -> int:
+    signature = rarest = 0
+    for wanted in pattern:
+        label = 0
+        while label < len(new_label) and new_label[label] != wanted:
+            label += 1
+        if label == len(new_label):
+            return size
+        signature |= (label < pane.big) << (label & 63)
+        rarest = max(rarest, label)
+
+    is_small = rarest >= pane.big
+    start, stop = (found.start[rarest], found.start[rarest + 1]) if is_small else (0, len(taken))
+    for place in span(start, stop):
+        branch = np.uint64(found.branch[place]) if is_small else place
+        if found.signature[branch] & signature == signature and not taken[branch]:
+            _write(pane, found, long(branch), new_label, to, size)
+            taken[branch] = _holds(to, size, pattern)
+            size += taken[branch]
+    return size
+
+
+@step
+def _write(pane: Split, found: Index, branch: int, new_label: Ints, to: Rows, row: int) -> None:
+    """Climb from the branch's tip, and put each small page back at its depth."""
+    start, node = to.start[row], pane.tip[branch]
+    to.start[row + 1], to.weight[row] = start + pane.length[branch], pane.weight[branch]
+    depth = pane.length[branch]
+    for small in range(found.first_small[branch + 1] - 1, found.first_small[branch] - 2, -1):
+        gap = pane.small_depth[small] if small >= found.first_small[branch] else -1
+        for at in range(start + depth - 1, start + gap, -1):
+            to.label[np.uint64(at)] = new_label[np.uint32(pane.label[np.uint32(node)])]
+            node = pane.parent[np.uint32(node)]
+        if gap >= 0:
+            to.label[start + gap], depth = new_label[pane.small_label[small]], gap
+
+
+@step
+def _holds(rows: Rows, row: int, pattern: Ints) -> bool:
+    matched = 0
+    for at in span(rows.start[row], rows.start[row + 1]):
+        matched += rows.label[at] == pattern[matched]
+        if matched == len(pattern):
+            return True
+    return False
+
+
+def position_codes(pane: Split) -> list[str]:
+    """PLWAP's code for each node: its parent's and a 1, or its elder sibling's and a 0."""
+    codes = [""]
+    youngest_child: dict[int, int] = {}
+    for node, parent in enumerate(pane.parent.tolist()[ROOT + 1 :], ROOT + 1):
+        elder = youngest_child.get(parent)
+        codes.append(codes[parent] + "1" if elder is None else codes[elder] + "0")
+        youngest_child[parent] = node
+    return codes
