@@ -11,6 +11,7 @@ from typing import NamedTuple
 from click import Choice, FloatRange, IntRange
 
 from streams.errors import UserError
+from streams.ingest.settings import Clicks
 from streams.setting import COUNT, FILE, FOLDER, POSITIVE, SHARE, setting
 
 
@@ -123,10 +124,13 @@ class Stitching:
 
     visit_idle_minutes: float = setting(30.0, "A visit ends after this long idle.", POSITIVE)
     lateness_seconds: float = setting(60.0, "How far out of order clicks may arrive.", POSITIVE)
+    max_open_visits: int = setting(
+        2_000_000, "Past this many over all partitions, the oldest visits end early.", COUNT
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings(Kafka, Worker, Mining, Stitching):
+class Settings(Kafka, Worker, Mining, Stitching, Clicks):
     def __post_init__(self) -> None:
         if self.error is not None and self.error >= self.support:
             raise UserError(f"error ({self.error}) must be below support ({self.support})")

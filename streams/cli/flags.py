@@ -18,23 +18,28 @@ KNOWN = settings_of(Settings)
 Command = Callable[..., None]
 
 
-def with_settings(*wanted: type | str) -> Callable[[Command], Command]:
+def with_settings(*wanted: type | str, passed_as: str = "settings") -> Callable[[Command], Command]:
     """Add flags for these groups and names, and pass the command `settings: Settings`.
 
-    Settings that were not asked for keep their defaults.
+    Settings that were not asked for keep their defaults. Stacked, these share one `--config`.
     """
     names = [n for item in wanted for n in ([item] if isinstance(item, str) else settings_of(item))]
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
-        def run(config: Path | None, **options: Any) -> None:
+        def run(**options: Any) -> None:
             flags = {name: options.pop(name) for name in names}
-            command(settings=load(flags, config), **options)
+            config = click.get_current_context().meta.get("config")
+            command(**{passed_as: load(flags, config)}, **options)
 
         for name in reversed(names):
             _option(KNOWN[name])(run)
+        if any(option.name == "config" for option in getattr(run, "__click_params__", ())):
+            return run
         return click.option(
             "--config",
+            expose_value=False,
+            callback=lambda context, _, path: context.meta.update(config=path),
             envvar="WORNPATH_CONFIG",
             type=click.Path(path_type=Path),
             help="A TOML file of settings.",

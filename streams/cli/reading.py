@@ -1,20 +1,25 @@
 """How every command takes files: one argument, one set of flags, one way to read."""
 
 import functools
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from streams.cli.flags import with_settings
 from streams.errors import UserError
+from streams.ingest.settings import Clicks
+from streams.settings import Settings
 
 if TYPE_CHECKING:
+    from streams.ingest.files import Reader
     from streams.ingest.traffic import Traffic
 
-FORMATS = ("spmf", "papers", "plain", "visits")
+FORMATS = ("log", "table", "visits", "spmf", "papers", "plain")
 SHOW_PROGRESS_BYTES = 8 << 20
 
 
@@ -26,24 +31,51 @@ class Files:
     format: str | None = None
     site: str | None = None
     encoding: str = "utf-8"
+    health: bool = False
+    settings: Settings = field(default_factory=Settings)
 
     def read(self) -> "dict[str, Traffic]":
-        """Visits by site. Progress and what was dropped go to standard error."""
+        """Visits by site; if there are none, one empty site. Reports go to standard error."""
         from streams.ingest.files import Reader, choose_site
-        from streams.ingest.records import SITE_NAME, SITE_NAME_RULE
+        from streams.ingest.records import DEFAULT_SITE, SITE_NAME, SITE_NAME_RULE
 
         if self.site is not None and not SITE_NAME.match(self.site):
             raise UserError(f"--site: {SITE_NAME_RULE}")
-        reader = Reader(self.format, self.encoding)
-        with _progress(self.paths) as advance:
+        reader = Reader(self.settings, self.format, self.encoding)
+        with _progress(self.paths) as advance, _without_garbage_collection():
             for path in self.paths:
                 reader.read(path, advance)
-        for note in reader.notes:
-            click.echo(note, err=True)
-        sites = reader.sites()
-        if not sites:
-            raise UserError(f"no visits in {', '.join(self.paths)}")
-        return sites if self.site is None else choose_site(sites, self.site)
+            sites = reader.sites()
+        unread = sum(reader.tally.dropped[reason] for reason in reader.first_bad)
+        if not sites and unread and unread == reader.tally.lines:
+            raise UserError(next(iter(reader.first_bad.values())))
+        for line in self._report(reader):
+            click.echo(line, err=True)
+        if self.site is not None or not sites:
+            return choose_site(sites, self.site or DEFAULT_SITE)
+        return sites
+
+    def _report(self, reader: "Reader") -> Iterator[str]:
+        yield from reader.notes
+        for reason, first in reader.first_bad.items():
+            more = reader.tally.dropped[reason] - 1
+            yield f"{first} (and {more:,} more such lines)" if more else first
+        if not reader.has_clicks:
+            return
+        from streams.ingest.health import health
+
+        report = health(reader.tally, self.settings)
+        yield f"Lines: {report.lines:,}. Visits: {report.visits:,}. Steps: {report.steps:,}."
+        if self.health:
+            yield from ["Dropped:"] if report.dropped else []
+            for dropped in report.dropped:
+                yield f"{dropped.count:>12,} {dropped.count / report.lines:>6.1%}  {dropped.reason}"
+            for suspect in report.suspects:
+                yield f"\n{suspect.text}\n    {suspect.flags}"
+        elif any(suspect.setting != "actions" for suspect in report.suspects):
+            yield "Some look wrong: --health shows what, and the flags that mend it."
+        if report.warning:
+            yield f"Warning: {report.warning}."
 
     def read_one_site(self) -> "Traffic":
         from streams.ingest.files import listed
@@ -75,11 +107,14 @@ def _with_files(command: Callable[..., Any], required: bool) -> Callable[..., An
     @click.option("--format", type=click.Choice(FORMATS), help="What the files are, if in doubt.")
     @click.option("--site", help="Choose one of the files' sites, or name their only one.")
     @click.option("--encoding", default="utf-8", help="The text encoding, if it is not UTF-8.")
+    @click.option("--health", is_flag=True, help="Report what was dropped and what looks wrong.")
+    @with_settings("visit_idle_minutes", Clicks, passed_as="reading")
     @functools.wraps(command)
-    def with_files(
-        paths: tuple[str, ...], format: str | None, site: str | None, encoding: str, **others: Any
-    ) -> Any:
-        return command(files=Files(paths, format, site, encoding), **others)
+    def with_files(reading: Settings, **options: Any) -> None:
+        own = {
+            name: options.pop(name) for name in ("paths", "format", "site", "encoding", "health")
+        }
+        command(files=Files(**own, settings=reading), **options)
 
     return with_files
 
@@ -92,3 +127,13 @@ def _progress(paths: tuple[str, ...]) -> Iterator[Callable[[int], None]]:
     hidden = size * (8 if packed else 1) < SHOW_PROGRESS_BYTES or not stderr.isatty()
     with click.progressbar(length=size, label="Reading", file=stderr, hidden=hidden) as bar:
         yield bar.update
+
+
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """Reading makes millions of lists and no cycles, and searching them takes much of its time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()

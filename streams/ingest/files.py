@@ -1,70 +1,125 @@
-"""Any files to visits by site. Each file's format is found from its first lines."""
+"""Any files to visits by site. What only logs and tables need is imported when one turns up."""
 
-from collections import Counter, defaultdict
+import io
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from itertools import chain
+from typing import TYPE_CHECKING
 
 from streams.errors import UserError
-from streams.ingest import sequences, text
+from streams.ingest import text
+from streams.ingest.fields import chosen_names
+from streams.ingest.guess import guess_format
 from streams.ingest.records import DEFAULT_SITE, Unreadable, Visit, parse_visit
+from streams.ingest.sequences import read_sequences
+from streams.ingest.tally import Tally
 from streams.ingest.traffic import Traffic, by_site
+from streams.settings import Settings
+
+if TYPE_CHECKING:
+    from streams.ingest.click_files import ClickFiles
+    from streams.ingest.columns import Table
 
 
 class Reader:
     """Reads files one by one, and then gives what they hold together."""
 
-    def __init__(self, format: str | None, encoding: str) -> None:
-        self.format, self.encoding = format, encoding
+    def __init__(self, settings: Settings, format: str | None, encoding: str) -> None:
+        self.settings, self.format, self.encoding = settings, format, encoding
         self.parts: dict[str, list[Traffic]] = defaultdict(list)
-        self.dropped: Counter[str] = Counter()
-        self.notes: list[str] = []
+        self.tally = Tally()
+        self.notes: list[str] = []  # the guesses that a user should check
+        self.first_bad: dict[str, str] = {}  # by reason, where and why a line was not read
 
     def read(self, path: str, advance: Callable[[int], None]) -> None:
         with text.opened(path) as file:
-            blocks = text.blocks(path, text.unzipped(file, advance), self.encoding)
-            first = next((block for block in blocks if block.text.strip()), None)
-            if first is None:
-                return
-            format = self.format or _guess_format(first)
-            blocks = chain([first], blocks)
-            if format == "visits":
-                for block in blocks:
-                    for site, traffic in by_site(self._records(block)):
-                        self.parts[site].append(traffic)
+            chunks = text.unzipped(file, advance)
+            head = next(chunks, b"")
+            chunks = chain([head], chunks)
+            if head.startswith(b"PAR1"):
+                from streams.ingest.columns import read_parquet
+
+                whole = io.BytesIO(b"".join(chunks))
+                self._add_table(read_parquet(path, whole, chosen_names(self.settings.fields)))
             else:
-                self.parts[DEFAULT_SITE].append(Traffic(sequences.read_sequences(blocks, format)))
+                self._read_text(text.blocks(path, chunks, self.encoding))
+
+    def _read_text(self, blocks: Iterator[text.Block]) -> None:
+        first = next((block for block in blocks if block.text.strip()), None)
+        if first is None:
+            return
+        format = self.format or guess_format(first, self.settings)
+        if format == "table":
+            from streams.ingest.columns import read_csv
+
+            self._add_table(read_csv(first, blocks, chosen_names(self.settings.fields)))
+        elif format == "log":
+            self.clicks.add_log(chain([first], blocks))
+        elif format == "visits":
+            for block in chain([first], blocks):
+                self._add(self._records(block))
+        else:
+            if format == "papers" and not self.format:
+                self.notes.append(
+                    f"{first.file}: read as 'id count pages'; else use --format plain"
+                )
+            self.parts[DEFAULT_SITE].append(Traffic(read_sequences(chain([first], blocks), format)))
+
+    @cached_property
+    def clicks(self) -> "ClickFiles":
+        from streams.ingest.click_files import ClickFiles
+
+        return ClickFiles(self.settings, self.tally, self._reject)
+
+    def _add_table(self, table: "Table") -> None:
+        from streams.ingest.tables import settle_roles
+
+        table = settle_roles(table, self.settings)
+        self.clicks.add_table(table)
+        columns = ", ".join(f"{role}={name!r}" for role, name in table.names.items())
+        self.notes.append(f"{table.file}: columns {columns}")
 
     def _records(self, block: text.Block) -> Iterator[Visit]:
         for index, line in enumerate(block.lines()):
             if line.strip():
+                self.tally.lines += 1
                 try:
-                    yield parse_visit(line)
+                    yield parse_visit(line.lstrip("\ufeff"))
                 except Unreadable as error:
-                    reason, detail = error.args
-                    if not self.dropped[reason]:
-                        self.notes.append(f"{block.place(index)}: {reason}: {detail}")
-                    self.dropped[reason] += 1
+                    self._reject(block.place(index), error)
+
+    def _reject(self, place: str, error: Unreadable) -> None:
+        reason, detail = error.args
+        self.tally.dropped[reason] += 1
+        self.first_bad.setdefault(reason, f"{place}: {reason}: {detail}")
+
+    def _add(self, visits: Iterable[Visit]) -> None:
+        for site, traffic in by_site(visits):
+            self.parts[site].append(traffic)
+
+    @property
+    def has_clicks(self) -> bool:
+        return "clicks" in vars(self)
 
     def sites(self) -> dict[str, Traffic]:
+        """Visits stitched from clicks come in the order of their ends, others as they were read."""
+        if self.has_clicks:
+            self._add(sorted(self.clicks.visits(), key=lambda visit: visit.time or 0))
         joined = {site: Traffic.join(parts) for site, parts in self.parts.items()}
         return {site: traffic for site, traffic in joined.items() if traffic.visits.total}
 
 
-def _guess_format(first: text.Block) -> str:
-    lines = [line.strip() for line in first.lines()[:200] if line.strip()]
-    return "visits" if lines[0].startswith(("{", "[")) else sequences.guess_format(lines)
-
-
 def choose_site(sites: dict[str, Traffic], name: str) -> dict[str, Traffic]:
     """The site of that name with the visits that name none; or the only site, renamed."""
-    named = sites.keys() - {DEFAULT_SITE}
     if name in sites:
         sites = {site: sites[site] for site in sites if site in (name, DEFAULT_SITE)}
-    elif len(named) > 1:
+    elif len(sites.keys() - {DEFAULT_SITE}) > 1:
         raise UserError(f"the files hold no site {name!r}; they hold {listed(sites)}")
-    return {name: Traffic.join(list(sites.values()))} if sites else {}
+    return {name: Traffic.join(list(sites.values()))}
 
 
-def listed(sites: Iterable[str]) -> str:
-    names = sorted(sites)
+def listed(sites: dict[str, Traffic]) -> str:
+    """The largest sites' names."""
+    names = sorted(sites, key=lambda site: -sites[site].visits.total)
     return ", ".join(names[:10]) + (f" and {len(names) - 10:,} more" if len(names) > 10 else "")

@@ -4,12 +4,13 @@ A page is text everywhere. An integer page stands for its digits, so `7` and `"7
 """
 
 import re
-from typing import Annotated, NamedTuple
+from collections.abc import Callable
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 from msgspec import Meta
 
-from streams.ingest.times import seconds
+from streams.ingest.times import rfc3339, seconds
 
 DEFAULT_SITE = "default"
 MAX_PAGES = 10_000
@@ -75,16 +76,7 @@ def parse_visit(line: bytes | str, site: str = DEFAULT_SITE) -> Visit:
     """One visit, of `site` unless it names another. Raises `Unreadable`."""
     if len(line) > MAX_VISIT_BYTES:
         raise Unreadable("too large", f"a visit is at most {MAX_VISIT_BYTES:,} bytes")
-    try:
-        record = _decode(line)
-    except msgspec.ValidationError as error:
-        raise Unreadable("not a visit", str(error)) from None
-    except msgspec.DecodeError as error:
-        raise Unreadable("not JSON", str(error)) from None
-    except UnicodeError:
-        raise Unreadable("not JSON", "the text is not UTF-8") from None
-    except RecursionError:
-        raise Unreadable("too large", "the JSON is nested too deeply") from None
+    record = decode_json(_decode, line)
     if isinstance(record, list):
         return Visit(site, [*map(str, record)])
     if record.site is not None:
@@ -93,6 +85,28 @@ def parse_visit(line: bytes | str, site: str = DEFAULT_SITE) -> Visit:
             raise Unreadable("bad site", SITE_NAME_RULE)
     try:
         time = None if record.time is None else seconds(record.time)
-    except (ValueError, OverflowError):
+    except ValueError:
         raise Unreadable("bad time", "write the time as RFC 3339 or Unix time") from None
     return Visit(site, [*map(str, record.pages)], time)
+
+
+def decode_json(decode: Callable[[bytes | str], Any], line: bytes | str) -> Any:
+    """msgspec's messages give a type and a position, never a value."""
+    try:
+        return decode(line)
+    except msgspec.ValidationError as error:
+        raise Unreadable("not a visit", str(error)) from None
+    except msgspec.DecodeError as error:
+        raise Unreadable("not JSON", str(error)) from None
+    except UnicodeError:
+        raise Unreadable("not JSON", "the text is not UTF-8") from None
+    except RecursionError:
+        raise Unreadable("too large", "the JSON is nested too deeply") from None
+
+
+def format_visit(visit: Visit) -> bytes:
+    """A line that `parse_visit` reads back."""
+    record: dict[str, object] = {"site": visit.site, "pages": visit.pages}
+    if visit.time is not None:
+        record["time"] = rfc3339(visit.time)
+    return msgspec.json.encode(record) + b"\n"

@@ -1,25 +1,47 @@
 """Times as logs and events write them, in Unix seconds."""
 
+import re
 from datetime import UTC, datetime
 
 YEAR_5000 = 95_617_584_000
+_MONTHS = "JanFebMarAprMayJunJulAugSepOctNovDec"
+_LOG_TIME = re.compile(r"\[?(\d\d)/([A-Z][a-z]{2})/(\d{4}):([\d:.]+) ?([+-]\d\d:?\d\d|)]?")
 
 
-def seconds(time: str | float) -> float:
-    """Read RFC 3339, or Unix time in any unit from seconds to nanoseconds. No zone means UTC.
+def seconds(time: str | float, format: str | None = None) -> float:
+    """Read RFC 3339, an access log's time, or Unix time in seconds to nanoseconds.
 
-    >>> seconds("2026-03-04T10:00:00Z"), seconds(1772618400500)
-    (1772618400.0, 1772618400.5)
+    A `format` for `strptime` is tried first. No zone means UTC. Raises `ValueError`.
+
+    >>> seconds("2026-03-04T10:00:00Z"), seconds("04/Mar/2026:11:00:00 +0100")
+    (1772618400.0, 1772618400.0)
+    >>> seconds(1772618400500)
+    1772618400.5
     """
     if isinstance(time, str):
+        if format:
+            try:
+                return _since_1970(datetime.strptime(time, format))
+            except (ValueError, re.error):
+                pass
         if time[4:5] == "-":
-            moment = datetime.fromisoformat(time.upper())
-            time = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-            if not 0 <= time < YEAR_5000:
-                raise ValueError("not a time")
-            return time
+            return _since_1970(datetime.fromisoformat(time.upper().removesuffix(" UTC")))
+        if found := _LOG_TIME.fullmatch(time):
+            day, month, year, clock, zone = found.groups()
+            return seconds(f"{year}-{_MONTHS.index(month) // 3 + 1:02}-{day}T{clock}{zone}")
         time = float(time)
     for unit in (1, 10**3, 10**6, 10**9):
         if 0 <= time < YEAR_5000 * unit:
             return time / unit
     raise ValueError("not a time")
+
+
+def _since_1970(moment: datetime) -> float:
+    time = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    if not 0 <= time < YEAR_5000:
+        raise ValueError("not a time")
+    return time
+
+
+def rfc3339(time: float) -> str:
+    return datetime.fromtimestamp(time, UTC).isoformat().replace("+00:00", "Z")

@@ -1,0 +1,52 @@
+"""What kind of text file this is, by its first lines."""
+
+import re
+
+from streams.errors import UserError
+from streams.ingest import sequences
+from streams.ingest.records import Unreadable, parse_visit
+from streams.ingest.text import Block
+from streams.settings import Settings
+
+LINES_JUDGED = 200
+_LOGGED = re.compile(r"\d\d:\d\d:\d\d|\b(?:GET|POST|HEAD)\W+(?:/|http)")
+
+
+def guess_format(first: Block, settings: Settings) -> str:
+    """A log or table that we cannot read must fail as one, not pass as pages split by spaces."""
+    lines = [line.strip() for line in first.text.split("\n", LINES_JUDGED)[:LINES_JUDGED]]
+    lines = list(filter(None, lines)) or first.text.split(maxsplit=1)[:1]
+    if "\0" in lines[0].strip("\0"):
+        raise UserError(
+            f"{first.file}: this is not text, gzip or Parquet; "
+            "unpack it, save it as CSV, or name its --encoding"
+        )
+    if all(re.fullmatch(r"[-\d\s]+", line) for line in lines):
+        return sequences.guess_format(lines)
+    if any(map(_is_visit, lines)):
+        return "visits"
+
+    from streams.ingest.columns import find_header
+    from streams.ingest.fields import chosen_names
+
+    def most(pattern: str | re.Pattern[str]) -> bool:
+        return 2 * sum(bool(re.search(pattern, line[:2_000])) for line in lines) > len(lines)
+
+    if most(r"^\{"):
+        return "visits" if most(r'"pages"\s*:') else "log"
+    if settings.log_format or any(line.startswith("#Fields:") for line in lines):
+        return "log"
+    if not most(r'\] "') and find_header(lines, chosen_names(settings.fields)):
+        return "table"
+    if re.search(r"(?i)\.[ct]sv(\.gz)?$", first.file) or most(r"^[^ ,;]*[,;](?! )"):
+        return "table"
+    if most(_LOGGED) or any(re.search(r'"[A-Z]++ [/h]', line) for line in lines):
+        return "log"
+    return "visits" if most(r"^\[") else sequences.guess_format(lines)
+
+
+def _is_visit(line: str) -> bool:
+    try:
+        return bool(parse_visit(line))
+    except Unreadable:
+        return False

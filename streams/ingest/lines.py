@@ -1,0 +1,148 @@
+"""One line of any log, with or without a shipper's envelope, to a request."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from streams.ingest.fields import Request, chosen_names, picker
+from streams.ingest.log_format import Format, custom_format, w3c_format
+from streams.ingest.objects import ObjectReader
+from streams.ingest.records import Unreadable, decode_json
+from streams.settings import Settings
+
+MAX_LINE_LENGTH = 100_000
+MAX_ENVELOPES = 3
+
+_QUOTED = r'"([^"]*+(?:(?<=\\)"[^"]*+)*+)'  # Apache writes a quote as \"
+_COMMON = re.compile(
+    r"(?:([^ ,]++) )??([^ ,]++(?:, ?[^ ,]++)*+) [^ ]++ [^ ]++ \[(\d[^]]++)] "
+    rf'{_QUOTED}" (\d\d\d|-) [^ ]++(?: {_QUOTED}" {_QUOTED}"?)?'
+)
+_ADDRESSES = re.compile(r'"((?:[\d.]{7,15}|[\da-fA-F]*+:[\da-fA-F:.]++|unknown|, ?)++)"')
+_LOAD_BALANCER = re.compile(
+    r"(?:[a-z]\w++ )?(\d{4}-\S++) \S++ (\S++) \S++ \S++ \S++ \S++ (\d\d\d|-) \S++ \d++ \d++ "
+    rf'{_QUOTED}"(?: {_QUOTED}")?'
+)
+# The header of syslog, in its three styles, or of a container runtime.
+_PREFIX = re.compile(
+    r"<\d+>1 (?:\S++ ){5}(?:-|(?:\[[^]]*+])++) \ufeff?"
+    r"|(?:<\d+>)?(?:\d{4}-\S++|[A-Z][a-z]{2} ++\d++ [\d:]{8}) (?:\S+: ++|\S++ \S++ ++)"
+)
+_MESSAGE_KEYS = ("message", "log", "msg", "MESSAGE", "Body", "body")
+_CLOUDFRONT = (
+    "#Fields: date time x-edge-location sc-bytes c-ip cs-method cs(Host) cs-uri-stem sc-status "
+    "cs(Referer) cs(User-Agent) cs-uri-query cs(Cookie) x-edge-result-type x-edge-request-id "
+    "x-host-header cs-protocol cs-bytes time-taken x-forwarded-for"
+)
+_SNOWPLOW_COLUMNS = 131
+_pick_snowplow = picker(
+    {"type": 5, "address": 13, "visitor": 15, "host": 29, "page": 29, "referrer": 31}
+    | {"event": 54, "agent": 77, "time": 124}
+)
+_decode_object = msgspec.json.Decoder(dict).decode
+
+
+class LineParser:
+    """Finds each line's format anew, since a topic may mix several."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.chosen = chosen_names(settings.fields)
+        self.objects = ObjectReader(self.chosen)
+        self.custom = custom_format(settings.log_format or "{", self.chosen)
+        self.use_header(_CLOUDFRONT)
+
+    def use_header(self, header: str) -> None:
+        """Read W3C lines by this #Fields line from here on."""
+        self.header = header
+        formats = (self.custom, _common, _load_balancer, _snowplow, w3c_format(header, self.chosen))
+        self.formats: list[Format] = [format for format in formats if format]
+
+    def parse(self, line: str, envelopes: int = 0) -> Request | None:
+        """None for a comment or blank line. Raises `Unreadable`."""
+        if len(line) > MAX_LINE_LENGTH:
+            raise Unreadable("too large", f"a line is at most {MAX_LINE_LENGTH:,} characters")
+        line = line.strip(" \r\n\ufeff\0")
+        if not line:
+            return None
+        if line[0] == "#":
+            if line.startswith("#Fields:"):
+                self.use_header(line)
+            return None
+        if line[0] == "{":
+            return self.parse_object(decode_json(_decode_object, line), envelopes)
+        for format in self.formats:
+            if request := format(line):
+                return request
+        if envelopes < MAX_ENVELOPES and (prefix := _PREFIX.match(line)):
+            return self.parse(line[prefix.end() :], envelopes + 1)
+        raise Unreadable(
+            "unknown format", "this is no log line or event; for a custom format, set log_format"
+        )
+
+    def parse_object(self, event: dict[str, Any], envelopes: int = 0) -> Request | None:
+        """A shipper's own time, host and path say nothing of the click, so its message wins."""
+        for message in _messages(event) if envelopes < MAX_ENVELOPES else ():
+            try:
+                request = self.parse(message, envelopes + 1)
+            except Unreadable:
+                continue
+            if request and type(site := event.get("site")) is str:
+                request.site = site
+            if request or message.startswith("#"):
+                return request
+        request = self.objects.read(event)
+        if not (request.page or request.request or request.event or request.type):
+            raise Unreadable(
+                "no page",
+                "this JSON has no page and no log line; "
+                "name the field, as in fields=page=url, or set log_format",
+            )
+        return request
+
+
+def _messages(event: dict[str, Any]) -> Iterator[str]:
+    for key in _MESSAGE_KEYS:
+        if type(message := event.get(key)) is str:
+            yield message
+
+
+def _common(line: str) -> Request | None:
+    """The common and combined formats, with a virtual host before them or more fields after."""
+    found = _COMMON.match(line)
+    if not found:
+        return None
+    host, address, time, request, status, referrer, agent = found.groups()
+    forwarded = _ADDRESSES.search(line, found.end())
+    return Request(
+        address=address,
+        forwarded=forwarded and forwarded[1],
+        agent=agent,
+        host=host,
+        time=time,
+        request=request,
+        status=status,
+        referrer=referrer,
+    )
+
+
+def _load_balancer(line: str) -> Request | None:
+    """AWS's classic and application load balancers."""
+    found = _LOAD_BALANCER.match(line)
+    if not found:
+        return None
+    time, client, status, request, agent = found.groups()
+    address = client.rpartition(":")[0]
+    return Request(address=address, agent=agent, time=time, request=request, status=status)
+
+
+def _snowplow(line: str) -> Request | None:
+    """Snowplow's enriched events."""
+    values = line.split("\t")
+    if len(values) < _SNOWPLOW_COLUMNS - 1:
+        return None
+    request = _pick_snowplow([*values, None])
+    request.time = request.time or values[3]
+    request.visitor = request.visitor or values[17]
+    return request

@@ -1,0 +1,53 @@
+"""Cuts one visitor's clicks into visits. Files and the stitcher stage share it."""
+
+import math
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any
+
+from streams.ingest.records import MAX_VISIT_BYTES
+from streams.ingest.tally import Click, Tally
+from streams.settings import Settings
+
+# A visitor's clicks in any order, laid end to end: a tuple each would double the memory.
+Trail = list[Any]
+CLICK_SIZE = 4
+SESSION = "\0session "  # starts a visitor that a table's session column names
+MAX_VISIT_CHARACTERS = MAX_VISIT_BYTES // 6  # JSON takes at most six bytes for one
+
+
+def in_order(trail: Trail) -> list[Click]:
+    items = iter(trail)
+    return sorted(zip(items, items, items, items, strict=True))
+
+
+def cut(clicks: list[Click], settings: Settings, is_session: bool = False) -> Iterator[list[Click]]:
+    """Split ordered clicks at each idle gap, unless they are a session, and at the limits."""
+    idle_seconds = math.inf if is_session else 60 * settings.visit_idle_minutes
+    start = size = 0
+    last = clicks[0][0]
+    for index, (time, _, page, _) in enumerate(clicks):
+        size += len(page) + 1
+        if (
+            time - last > idle_seconds
+            or index - start == settings.visit_max_clicks
+            or size > MAX_VISIT_CHARACTERS
+        ):
+            yield clicks[start:index]
+            start, size = index, len(page) + 1
+        last = time
+    yield clicks[start:]
+
+
+def steps(visit: list[Click], settings: Settings, tally: Tally) -> list[str]:
+    """The pages of a finished visit, or none if it is dropped."""
+    if len(visit) >= (settings.drop_unreferred or math.inf) and not any(c[3] for c in visit):
+        tally.dropped["no referrer"] += len(visit)
+        return []
+    pages = [click[2] for click in visit]
+    if len(pages) > 1 and not settings.keep_reloads:
+        pages = [page for page, _ in groupby(pages)]
+        if len(pages) < len(visit):
+            tally.dropped["reload"] += len(visit) - len(pages)
+    tally.count_visit(visit, pages)
+    return pages

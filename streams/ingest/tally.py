@@ -1,0 +1,87 @@
+"""The counts behind the health report. They hold pages, but nothing about a visitor."""
+
+from collections import Counter
+from dataclasses import dataclass, field, fields
+from itertools import pairwise
+from typing import Any, Self
+
+Click = tuple[float, float, str, bool]  # time, order within that time, page, had a referrer
+
+LONG_VISIT = 20
+AT_ONCE_SECONDS = 2
+POLLS = 5
+STUDY_ALL_UNTIL, THEN_ONE_IN = 20_000, 16
+PAGES_KEPT = 2_000
+
+
+@dataclass
+class Tally:
+    """Every line is a step, or dropped for one reason, or waits in an open visit."""
+
+    lines: int = 0
+    visits: int = 0
+    steps: int = 0
+    late: int = 0
+    cut_short: int = 0
+    unreferred_visits: int = 0
+    unreferred_steps: int = 0
+    dropped: Counter[str] = field(default_factory=Counter)
+    posts: Counter[str] = field(default_factory=Counter)
+    redirects: Counter[str] = field(default_factory=Counter)
+
+    # From a sample of the visits:
+    studied: int = 0
+    hits: Counter[str] = field(default_factory=Counter)
+    at_once: Counter[str] = field(default_factory=Counter)  # hits just after another page
+    polled: Counter[str] = field(default_factory=Counter)  # hits at a steady pace
+    routes: Counter[str] = field(default_factory=Counter)  # two pages in a row, on two lines
+
+    def count_visit(self, clicks: list[Click], pages: list[str]) -> None:
+        self.visits += 1
+        self.steps += len(pages)
+        if len(clicks) >= LONG_VISIT and not any(click[3] for click in clicks):
+            self.unreferred_visits += 1
+            self.unreferred_steps += len(pages)
+        if self.studied < STUDY_ALL_UNTIL or self.visits % THEN_ONE_IN == 0:
+            self._study(clicks, pages)
+
+    def _study(self, clicks: list[Click], pages: list[str]) -> None:
+        self.studied += 1
+        times: dict[str, list[float]] = {}
+        for time, _, page, _ in clicks:
+            times.setdefault(page, []).append(time)
+            self.hits[page] += 1
+        for before, after in pairwise(clicks):
+            if after[0] - before[0] <= AT_ONCE_SECONDS and after[2] != before[2] and after[3]:
+                self.at_once[after[2]] += 1
+        for page, moments in times.items():
+            if len(moments) >= POLLS and _is_steady(moments):
+                self.polled[page] += len(moments)
+        self.routes.update(set(map("\n".join, pairwise(pages))))
+
+    def add(self, other: "Tally") -> None:
+        for name, value in vars(other).items():
+            if isinstance(value, Counter):
+                getattr(self, name).update(value)
+            else:
+                setattr(self, name, getattr(self, name) + value)
+
+    def trim(self) -> None:
+        """Forget rare pages, so that memory stays bounded."""
+        for name, counts in vars(self).items():
+            if isinstance(counts, Counter) and len(counts) > 2 * PAGES_KEPT:
+                setattr(self, name, Counter(dict(counts.most_common(PAGES_KEPT))))
+
+    @classmethod
+    def of(cls, stored: dict[str, Any]) -> Self:
+        """The reverse of `vars`, after a trip through JSON."""
+        known = {item.name: stored[item.name] for item in fields(cls) if item.name in stored}
+        counts: Any = {k: Counter(v) if isinstance(v, dict) else v for k, v in known.items()}
+        return cls(**counts)
+
+
+def _is_steady(times: list[float]) -> bool:
+    gaps = sorted(after - before for before, after in pairwise(times))
+    usual = gaps[len(gaps) // 2]
+    steady = sum(abs(gap - usual) <= max(1, usual / 20) for gap in gaps)
+    return usual > AT_ONCE_SECONDS and steady >= 0.8 * len(gaps)
