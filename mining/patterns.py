@@ -56,13 +56,13 @@ class Patterns:
         """Row numbers in the order of reading."""
         label, start, count = self.rows
         rank, length = self._rank_pages()[label], np.diff(start)
-        by_length = []
-        for size in np.flatnonzero(np.bincount(length)):
+        by_length = [np.flatnonzero(length == 0)]
+        for size in np.flatnonzero(np.bincount(length)[1:]) + 1:
             rows = np.flatnonzero(length == size)
             # Big-endian ranks compare as bytes in the order of their pages.
             text = rank[start[rows, None] + np.arange(size)].astype(">u4").view(f"S{4 * size}")
             by_length.append(rows[np.argsort(text.ravel())])
-        rows = np.concatenate([np.empty(0, np.int64), *by_length])
+        rows = np.concatenate(by_length)
         return rows[np.argsort(-count[rows], kind="stable")]
 
     def select(self, chosen: ArrayLike) -> "Patterns":

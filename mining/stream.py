@@ -23,7 +23,8 @@ from mining.walk import walk
 # A fold tracks whatever its visits hold more than error x visits times. Where that is only a
 # few times, chance alone brings a blow-up, so the open pane gathers visits until it is this many.
 FOLD_COUNT = 64
-_MAX_POSTPONEMENT = 4  # a fold that would have to cut waits for a pane this many times as large
+# A fold that would have to cut waits for a pane twice as large, until it has so many clicks.
+MAX_PANE_CLICKS = 2_000_000
 _MERGE_AT_ONCE = 8
 _COLUMNS = ("count", "missed", "ceiling", "label", "first", "stop", "state")
 
@@ -194,12 +195,12 @@ class StreamMiner:
         gain = self.error * (self.visits - self._summary.visits)
         slack = self._summary.slack + gain
         walker, pages = self._summary.walker(self._pane, floor(slack) + 1, self.limits)
-        if gain >= FOLD_COUNT * _MAX_POSTPONEMENT:
+        if sum(len(batch.rows.label) for batch in self._pane) >= MAX_PANE_CLICKS:
             tree, _ = within_budget(walker, 0)
         elif (whole := walker(Cutting())) is not None:
             tree = whole
         else:
-            self._fold_count = min(2 * floor(gain), FOLD_COUNT * _MAX_POSTPONEMENT)
+            self._fold_count = 2 * floor(gain)
             return
 
         # Only the pages of the d_list keep their names.

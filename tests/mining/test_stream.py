@@ -24,7 +24,7 @@ from tests.mining.traffic import (
 
 def early_folds():
     """Small inputs reach the FSP-tree only if panes are folded sooner than is efficient."""
-    return patch("mining.stream.FOLD_COUNT", 1)
+    return patch.multiple("mining.stream", FOLD_COUNT=1, MAX_PANE_CLICKS=60)
 
 
 def assert_promise(found, truth, support, error):
@@ -96,6 +96,11 @@ def test_keeps_its_promise_on_real_traffic_however_it_arrives(name):
         stream = fed(batches(ORDERS[order](visits), size), support)
         assert stream.patterns().complete, (order, size)
         assert_promise(stream.patterns(), truth, support, stream.error)
+
+    thrice = fed(batches(visits * 3, 5_000), support)  # enough for several folds of every set
+    tripled = {pages: 3 * count for pages, count in truth.items()}
+    assert thrice.patterns().complete and "tree-0" not in thrice.parts()
+    assert_promise(thrice.patterns(), tripled, support, thrice.error)
 
 
 def test_answers_at_any_support_above_the_error():
@@ -177,8 +182,8 @@ def test_a_crawler_is_cut_and_the_ordinary_patterns_stay(make, crawled):
 
 
 def test_recovers_once_a_crawler_is_a_small_part_of_all_time():
-    visits = with_crawler(browsing(0, 3_000, range(20)), range(100, 200)) * 20
+    visits = with_crawler(browsing(0, 3_000, range(20)), range(100, 200)) * 130
     stream = fed(batches(visits, 20_000), 0.01, max_length=8, max_patterns=50_000)
     assert not stream.patterns().complete
-    stream.add(browsing(1, 3_000, range(20)) * 30)
+    stream.add(browsing(1, 3_000, range(20)) * 200)
     assert stream.patterns().complete
