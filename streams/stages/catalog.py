@@ -1,8 +1,10 @@
 """The stages that a worker runs, in the order that data passes through them."""
 
+from streams.stages.miner import Miner
 from streams.stages.stage import StageKind
 from streams.stages.visit_intake import VisitIntake
 
 STAGES = [
     StageKind("visit-intake", "visits", VisitIntake),
+    StageKind("miner", "by_site", Miner, stateful=True),
 ]

@@ -57,4 +57,6 @@ def unwrap(record: Record) -> tuple[str, Parcel | None]:
         raise ValueError(SITE_NAME_RULE)
     if not fields:
         return site, None
+    if fields.keys() != {"visits", "times"}:
+        raise ValueError("a parcel has visits and times")
     return site, Parcel(Visits.from_bytes(fields["visits"]), fields["times"].astype(np.int64))

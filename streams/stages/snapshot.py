@@ -6,12 +6,10 @@ Times are Unix seconds. A span includes its `since` and excludes its `until`.
 from collections.abc import Mapping
 from dataclasses import dataclass
 from math import ceil, floor
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
-from mining import Patterns
-
-Pane: TypeAlias = Any
-StreamSnapshot: TypeAlias = Any
+from mining import Pane, Patterns
+from mining.stream import StreamSnapshot
 
 
 class View(NamedTuple):

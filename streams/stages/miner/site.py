@@ -1,0 +1,112 @@
+"""One site in the miner: its two views, and what was published of them."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from mining import StreamMiner
+from streams.settings import Settings
+from streams.stages.miner.capping import capped
+from streams.stages.miner.ledger import Ledger
+from streams.stages.miner.parts import Parts, prefixed, under
+from streams.stages.miner.publishing import Publisher, status_of
+from streams.stages.miner.window import Window
+from streams.stages.parcels import Parcel
+from streams.stages.snapshot import SiteSnapshot, View
+from streams.stages.stage import Output
+
+VIEWS = ("all", "window")
+FUTURE_SECONDS = 3600  # a time further ahead is a wrong clock
+
+
+class Head(msgspec.Struct, frozen=True):
+    """The small facts of a site that change at every step."""
+
+    earliest: int | None = None
+    latest: int | None = None
+    window_opens_at: int = 0
+    status: dict[str, dict[str, Any]] = {}  # as last published, by view
+
+
+class Site:
+    def __init__(self, name: str, settings: Settings, stored: Mapping[str, bytes]) -> None:
+        self._name = name
+        self._settings = settings
+        self._head = msgspec.msgpack.decode(stored["head"], type=Head) if stored else Head()
+        mining: dict[str, Any] = {
+            setting: getattr(settings, setting)
+            for setting in ("support", "error", "min_count", "max_length", "max_patterns")
+        }
+        stream = under("all.", stored)
+        self._stream = StreamMiner.from_parts(stream, **mining) if stream else StreamMiner(**mining)
+        opens_at, latest = self._head.window_opens_at, self._head.latest or 0
+        self._window = Window(settings, under("window.", stored), opens_at, latest)
+        self._ledgers = _ledgers(stored)
+
+    def add(self, batch: Parcel, now: float) -> None:
+        batch = self._keep_time(batch, now)
+        self._window.add(batch, first_number=self._stream.visits)
+        self._stream.add(batch.visits)
+
+    def answer(self, now: float) -> tuple[SiteSnapshot, list[Output]]:
+        """Both views as they stand, and the records that bring the topics up to them."""
+        snapshot = self._snapshot()
+        outputs, status = [], {}
+        for name, view in zip(VIEWS, (snapshot.all, snapshot.window), strict=True):
+            publisher = Publisher(self._settings.topics, self._name, name, now)
+            news = self._ledgers[name].update(view.patterns, self._settings.publish_change)
+            outputs += publisher.news(news, view.patterns.visits)
+            status[name] = status_of(view)
+            if status[name] != self._head.status.get(name):
+                outputs.append(publisher.status(status[name]))
+        opens_at = self._window.opens_at
+        self._head = msgspec.structs.replace(self._head, status=status, window_opens_at=opens_at)
+        return snapshot, outputs
+
+    def parts(self) -> Parts:
+        """All that there is to store. Only `head` changes under its name."""
+        parts = prefixed("all.", self._stream.parts()) | prefixed("window.", self._window.parts())
+        for view, ledger in self._ledgers.items():
+            parts |= prefixed(f"published.{view}.", ledger.parts())
+        return parts | {"head": partial(msgspec.msgpack.encode, self._head)}
+
+    def _keep_time(self, batch: Parcel, now: float) -> Parcel:
+        """Note the batch's span, and move what is too far ahead to the site's latest time."""
+        believed = batch.times <= now + FUTURE_SECONDS
+        times = batch.times[believed]
+        known = [int(times.min()), int(times.max())] if len(times) else []
+        known += [time for time in (self._head.earliest, self._head.latest) if time is not None]
+        earliest, latest = min(known, default=int(now)), max(known, default=int(now))
+        self._head = msgspec.structs.replace(self._head, earliest=earliest, latest=latest)
+        return batch._replace(times=np.where(believed, batch.times, latest))
+
+    def _snapshot(self) -> SiteSnapshot:
+        stream, slots, head = self._stream.snapshot(), self._window.slots(), self._head
+        assert head.earliest is not None and head.latest is not None
+        most = self._settings.max_published
+        return SiteSnapshot(
+            site=self._name,
+            all=View(capped(stream.patterns(), most), head.earliest, head.latest + 1),
+            window=View(capped(self._window.miner.patterns(), most), *self._window.span()),
+            stream=stream,
+            slots=slots,
+            slot_seconds=self._window.slot_seconds,
+        )
+
+
+def farewell(
+    name: str, settings: Settings, stored: Mapping[str, bytes], now: float
+) -> list[Output]:
+    """Tombstones for all that was published of a site."""
+    outputs = []
+    for view, ledger in _ledgers(stored).items():
+        publisher = Publisher(settings.topics, name, view, now)
+        outputs += [*publisher.tombstones(ledger.listed()), publisher.status(None)]
+    return outputs
+
+
+def _ledgers(stored: Mapping[str, bytes]) -> dict[str, Ledger]:
+    return {view: Ledger(under(f"published.{view}.", stored)) for view in VIEWS}

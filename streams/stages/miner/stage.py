@@ -1,0 +1,132 @@
+"""The stage that gathers visits into batches and mines them, for every site of its partition."""
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from streams.ingest.records import BadLine
+from streams.settings import Settings
+from streams.stages.miner.parts import Parts, changes, prefixed
+from streams.stages.miner.site import Site, farewell
+from streams.stages.parcels import Parcel, unwrap
+from streams.stages.rejected import rejection
+from streams.stages.snapshot import SiteSnapshot
+from streams.stages.stage import Place, Record, Step
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Batch:
+    """What has arrived since the last step."""
+
+    parcels: dict[str, list[Parcel]] = field(default_factory=lambda: defaultdict(list))
+    offsets: dict[str, int] = field(default_factory=dict)  # of each site's first parcel
+    forgotten: set[str] = field(default_factory=set)
+    unreadable: list[int] = field(default_factory=list)  # offsets
+    visits: int = 0
+    closes_at: float | None = None
+
+
+class Miner:
+    """Each site has its own state and answer, and one that fails costs the others nothing."""
+
+    def __init__(self, settings: Settings, place: Place, stored: Mapping[str, bytes]) -> None:
+        self._settings = settings
+        self._place = place
+        self._batch = Batch()
+        self._sites: dict[str, Site] = {}
+        self._shown: dict[str, SiteSnapshot] = {}
+        by_site: dict[str, dict[str, Callable[[], bytes]]] = defaultdict(dict)
+        for path, data in stored.items():
+            name, part = path.split("/")
+            by_site[name][part] = partial(bytes, data)
+        # A site that fails halfway through a batch is made again from its last stored parts.
+        self._stored: dict[str, Parts] = dict(by_site)
+        self._recovered = list(self._stored)
+
+    def take(self, records: Sequence[Record], now: float) -> None:
+        batch = self._batch
+        if batch.closes_at is None:
+            batch.closes_at = now + self._settings.batch_wait_seconds
+        for record in records:
+            try:
+                name, parcel = unwrap(record)
+            except ValueError:
+                batch.unreadable.append(record.offset)
+                continue
+            if parcel is None:
+                batch.forgotten.add(name)
+                batch.visits -= sum(len(early.times) for early in batch.parcels.pop(name, []))
+            else:
+                batch.parcels[name].append(parcel)
+                batch.offsets.setdefault(name, record.offset)
+                batch.visits += len(parcel.times)
+
+    def is_due(self, now: float, caught_up: bool) -> bool:
+        batch = self._batch
+        if batch.forgotten or batch.unreadable or batch.visits >= self._settings.batch_max:
+            return True
+        waited = batch.closes_at is not None and now >= batch.closes_at
+        return waited and batch.visits >= self._settings.batch_min
+
+    def step(self, now: float, caught_up: bool) -> Step:
+        batch, self._batch = self._batch, Batch()
+        step, dropped, mined = Step(), Counter[str](), 0
+        for offset in batch.unreadable:
+            dropped["not a parcel"] += 1
+            self._reject(step, offset, "not a parcel", "only a worker may write to this topic")
+        for name in batch.forgotten & self._stored.keys():
+            self._forget(step, name, now)
+        for name in dict.fromkeys([*self._recovered, *batch.parcels]):
+            parcels = batch.parcels.get(name, [])
+            visits = sum(len(parcel.times) for parcel in parcels)
+            if name not in self._stored and not parcels:
+                continue
+            if name not in self._stored and len(self._stored) >= self._settings.max_sites:
+                dropped["too many sites"] += visits
+                continue
+            try:
+                self._mine(step, name, parcels, now)
+                mined += visits
+            except Exception as error:
+                log.exception("mining site %r failed; its batch of %d is dropped", name, visits)
+                self._sites.pop(name, None)
+                if parcels:
+                    dropped["mining failed"] += visits
+                    self._reject(step, batch.offsets[name], "mining failed", type(error).__name__)
+        self._recovered = []
+
+        views = [view for site in self._shown.values() for view in (site.all, site.window)]
+        incomplete = sum(not view.patterns.complete for view in views)
+        step.shown, step.dropped, step.counts = dict(self._shown), dropped, {"visits": mined}
+        step.levels = {"sites": len(self._shown), "incomplete_answers": incomplete}
+        return step
+
+    def _mine(self, step: Step, name: str, parcels: list[Parcel], now: float) -> None:
+        """Add to the step all that this site's parcels change, or on an error nothing."""
+        site = self._sites.get(name) or Site(name, self._settings, self._read(name))
+        if parcels:
+            site.add(Parcel.join(parcels), now)
+        snapshot, outputs = site.answer(now)
+        parts = site.parts()
+        writes = changes(self._stored.get(name, {}), parts) | {"head": parts["head"]()}
+
+        step.outputs += outputs
+        step.writes |= prefixed(f"{name}/", writes)
+        self._sites[name], self._stored[name], self._shown[name] = site, parts, snapshot
+
+    def _forget(self, step: Step, name: str, now: float) -> None:
+        step.outputs += farewell(name, self._settings, self._read(name), now)
+        step.writes |= dict.fromkeys(prefixed(f"{name}/", self._stored.pop(name)))
+        self._sites.pop(name, None)
+        self._shown.pop(name, None)
+
+    def _read(self, name: str) -> dict[str, bytes]:
+        return {part: read() for part, read in self._stored.get(name, {}).items()}
+
+    def _reject(self, step: Step, offset: int, reason: str, detail: str) -> None:
+        bad = BadLine(1, reason, detail)
+        step.outputs.append(rejection(self._settings, self._place, offset, bad))

@@ -1,0 +1,221 @@
+"""Batches, what is published and stored, and how sites stay apart."""
+
+import json
+from string import ascii_lowercase
+
+import pytest
+
+from mining import WindowMiner, mine
+from streams.stages.stage import Output
+from tests.mining.oracle import counts
+from tests.mining.traffic import batches, browsing, with_crawler
+from tests.stages.timeline import HOUR, NOON, Timeline, news, written
+
+
+def traffic(seed, visits):
+    return [[f"/{page}" for page in visit] for visit in browsing(seed, visits, range(40)) if visit]
+
+
+def test_a_batch_closes_when_it_is_full_or_has_waited_with_enough():
+    t = Timeline(batch_min=2, batch_max=5, batch_wait_seconds=1)
+    assert not t.miner.is_due(t.now + 9, True)
+    t.take(["a"])
+    assert not t.miner.is_due(t.now + 9, True)
+    t.take(["a"])
+    assert not t.miner.is_due(t.now + 0.9, True)
+    assert t.miner.is_due(t.now + 1, True)
+    t.take(["a"] * 3, site="blog")
+    assert t.miner.is_due(t.now, False)
+    assert t.step().counts == {"visits": 5}
+    assert not t.miner.is_due(t.now + 9, True)
+
+
+def test_the_records_are_as_documented():
+    t = Timeline(support=1)
+    t.now = NOON + 1
+    step = t.add([["/"], ["/"]])
+    assert [(output.topic, output.key, output.value) for output in step.outputs[:2]] == [
+        (
+            "wornpath.patterns",
+            b'{"site":"shop","view":"all","pattern":["/"]}',
+            b'{"v":1,"site":"shop","view":"all","pattern":["/"],"change":"entered","count":2,'
+            b'"max_count":2,"support":1.0,"visits":2,"time":"2026-03-04T12:00:01Z"}',
+        ),
+        (
+            "wornpath.status",
+            b'{"site":"shop","view":"all"}',
+            b'{"v":1,"site":"shop","view":"all","visits":2,"since":"2026-03-04T12:00:00Z",'
+            b'"until":"2026-03-04T12:00:01Z","patterns":1,"complete":true,"cut":[],'
+            b'"time":"2026-03-04T12:00:01Z"}',
+        ),
+    ]
+
+
+def test_a_pattern_enters_changes_and_leaves():
+    t = Timeline(support=0.4)
+    assert news(t.add(["ab"] * 50 + ["c"] * 50)) == dict.fromkeys(["a", "b", "ab", "c"], "entered")
+    assert news(t.add(["ab"] * 2)) == {}
+    t.restart()
+    assert news(t.add(["ab"])) == dict.fromkeys(["a", "b", "ab"], "changed")  # 6% since published
+    assert news(t.add(["d"] * 3)) == {"c": "changed"}  # only its support has moved
+    assert news(t.add(["a"] * 21)) == {"a": "changed", "b": "changed", "ab": "changed", "c": "left"}
+    t.assert_topic_lists_what_is_shown()
+
+
+def test_a_restart_publishes_nothing_again():
+    t = Timeline(min_count=5)
+    for batch in batches(traffic(1, 3000), 130):
+        t.add(batch)
+    before = counts(t.site.all.patterns), counts(t.site.window.patterns)
+    step = t.restart()
+    assert step.outputs == []
+    assert list(step.writes) == ["shop/head"]
+    assert (counts(t.site.all.patterns), counts(t.site.window.patterns)) == before
+
+
+def test_a_restart_with_other_settings_publishes_the_difference():
+    t = Timeline(support=0.5)
+    t.add(["ab", "ab", "ab", "c"])
+    step = t.restart(support=0.25, max_length=1)
+    assert news(step, "all") == news(step, "window") == {"ab": "left", "c": "entered"}
+
+
+def test_a_support_too_low_for_the_past_is_marked_incomplete():
+    t = Timeline(support=0.2)
+    t.add(traffic(2, 3000))
+    t.restart(support=0.02)
+    assert (t.status("all")["complete"], t.status("window")["complete"]) == (False, True)
+    t.assert_topic_lists_what_is_shown()
+
+
+def test_what_is_shown_never_changes_afterwards():
+    t = Timeline(support=0.5, window_visits=2)
+    t.add(["ab", "ab"])
+    shown = t.shown
+    t.add(["c", "c", "c"])
+    t.add(["d"], site="blog")
+    assert list(shown) == ["shop"]
+    assert counts(shown["shop"].stream.patterns(0.9)) == counts(shown["shop"].window.patterns)
+    assert [list(pane.visits()) for pane in shown["shop"].covering().panes] == [[("a", "b")]] * 2
+
+
+def test_a_small_batch_writes_little_however_much_is_stored():
+    t = Timeline(min_count=5, window_visits=50_000)
+    for hour in range(20):
+        t.add(traffic(hour, 3000), at=NOON + hour * HOUR)
+    t.add(["a"], site="blog")
+    steps = [t.add(batch, at=NOON + 20 * HOUR) for batch in batches(traffic(0, 1000), 10)]
+    assert sum(map(len, t.stored.values())) > 300_000
+    assert sum(map(written, steps)) / len(steps) < 3000
+    assert {name.split("/")[0] for step in steps for name in step.writes} == {"shop"}
+    assert sum("/published." in name for name in t.stored) < 20
+    t.restart()
+    t.assert_topic_lists_what_is_shown()
+
+
+def test_forgetting_a_site_leaves_no_trace_and_spares_the_others():
+    t = Timeline()
+    t.add(["x"], site="blog")
+    stored, topics = dict(t.stored), json.dumps([*map(list, map(dict.values, t.topics.values()))])
+    t.add(["ab"])
+    t.take(["c"])
+    t.forget()
+    t.forget("never-seen")
+    assert t.miner.is_due(t.now, True)
+    t.step()
+    assert list(t.shown) == ["blog"]
+    assert t.stored == stored
+    assert json.dumps([*map(list, map(dict.values, t.topics.values()))]) == topics
+
+
+def test_visits_after_the_order_to_forget_begin_the_site_anew():
+    t = Timeline()
+    t.add(["ab"])
+    t.forget()
+    t.add(["ac"])
+    t.assert_topic_lists_what_is_shown()
+    t.restart()
+    assert counts(t.site.all.patterns) == {("a",): 1, ("c",): 1, ("a", "c"): 1}
+
+
+def test_a_thousand_small_sites_each_get_their_own_answer():
+    t = Timeline(max_sites=1000)
+    for n in range(1001):
+        t.take([[f"/{n}"]] * 2, site=f"site-{n}")
+    step = t.step()
+    assert step.dropped == {"too many sites": 2}
+    assert step.levels == {"sites": 1000, "incomplete_answers": 0}
+    assert all(counts(t.shown[f"site-{n}"].window.patterns) == {(f"/{n}",): 2} for n in range(1000))
+    assert len(t.add([["/7"]], site="site-7").outputs) == 4
+
+
+def test_a_site_that_fails_halfway_loses_that_batch_and_nothing_else(monkeypatch):
+    def patterns(window, usual=WindowMiner.patterns):
+        if any("!" in pane.pages for pane in window.panes):
+            raise MemoryError
+        return usual(window)
+
+    monkeypatch.setattr(WindowMiner, "patterns", patterns)
+    t = Timeline()
+    t.add(["ab"])
+    t.take(["a!", "b"])
+    step = t.add(["x"], site="blog")
+    assert step.dropped == {"mining failed": 2}
+    assert [report["offset"] for report in t.topics["wornpath.rejected"].values()] == [1]
+    assert {name: site.all.patterns.visits for name, site in t.shown.items()} == {
+        "shop": 1,
+        "blog": 1,
+    }
+    t.add(["c"])
+    t.restart()
+    assert t.window() == ["ab", "c"]
+    assert counts(t.site.all.patterns) == counts(t.site.window.patterns)
+    t.assert_topic_lists_what_is_shown()
+
+
+@pytest.mark.parametrize("value", [None, b"", b'["/"]', b"\x93\xa6parcel\x01\x81\xa1x\x01"])
+def test_a_foreign_record_between_the_stages_is_rejected(value):
+    t = Timeline()
+    t.fetch([Output("wornpath.by-site", b"shop", value)])
+    assert t.add(["a"]).dropped == {"not a parcel": 1}
+    assert t.window() == ["a"]
+
+
+def test_a_crawler_is_cut_until_it_has_left_the_window():
+    t = Timeline(min_count=5, max_patterns=20_000)
+    ordinary = traffic(3, 4000)
+    visits = with_crawler(ordinary, [f"/crawled/{n}" for n in range(100)])
+    t.take(["xy"] * 5, site="blog")
+    assert t.add(visits).levels["incomplete_answers"] == 2
+    assert t.status("window")["cut"][0][0].startswith("/crawled/")
+    assert t.status("window", "blog")["complete"]
+    least = -(-len(visits) // 100)
+    assert counts(mine(ordinary, min_count=least)).items() <= counts(t.site.window.patterns).items()
+    t.assert_topic_lists_what_is_shown()
+
+    t.add(ordinary, at=NOON + 168 * HOUR)
+    assert t.status("window")["complete"]
+    assert counts(t.site.window.patterns) == counts(mine(ordinary, 0.01))
+    t.assert_topic_lists_what_is_shown()
+
+
+def test_past_the_cap_the_longest_patterns_go_and_the_answer_says_where():
+    t = Timeline(max_published=12)
+    t.add(["abc"] * 2 + ["xyz"])
+    assert len(t.site.window.patterns) == 12
+    assert t.status("all")["cut"] == t.status("window")["cut"] == [["a", "b"], ["x", "y"]]
+    assert news(t.restart(max_published=13)) == {"abc": "entered"}
+    assert t.status("all")["cut"] == [["x", "y"]]
+    t.restart(max_published=4)
+    assert (t.status("all")["patterns"], t.status("all")["cut"]) == (3, [[]])
+    t.assert_topic_lists_what_is_shown()
+    t.restart(max_published=14)
+    assert t.status("all")["complete"]
+
+
+def test_very_long_page_names_lower_the_cap():
+    t = Timeline(max_published=1000)
+    t.add([[letter * 2000 for letter in ascii_lowercase[:9]]])
+    assert len(t.site.all.patterns) == 9 + 36
+    assert not t.status("all")["complete"]
+    t.assert_topic_lists_what_is_shown()

@@ -1,0 +1,189 @@
+"""Which visits the window holds."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.mining.oracle import brute_force, counts
+from tests.stages.timeline import HOUR, NOON, Timeline
+
+WEEK = 168 * HOUR
+
+
+def test_a_slot_leaves_a_week_after_it_began():
+    t = Timeline()
+    t.add(["a"], at=NOON + 59 * 60)
+    t.add(["b"], at=NOON + WEEK - 1)
+    assert t.window() == ["a", "b"]
+    assert t.site.window[1:] == (NOON, NOON + WEEK)
+    t.add(["c"], at=NOON + WEEK)
+    assert t.window() == ["b", "c"]
+    assert t.site.all.patterns.visits == 3
+
+
+def test_the_window_runs_on_the_visits_time_not_the_clock():
+    t = Timeline()
+    t.add(["a"], at=805_000_000)
+    t.now += 50 * WEEK
+    t.add(["b"], at=805_000_000 + HOUR)
+    assert t.window() == ["a", "b"]
+
+
+def test_an_old_log_in_one_batch_ends_as_it_would_have():
+    t = Timeline()
+    t.add(["a", "b", "c"], at=[NOON - 2 * WEEK, NOON, NOON - HOUR])
+    assert t.window() == ["b", "c"]
+    assert t.site.all[1:] == (NOON - 2 * WEEK, NOON + 1)
+
+
+def test_a_late_visit_joins_its_slot_or_only_all():
+    t = Timeline()
+    t.add(["a"], at=NOON)
+    t.add(["b", "c"], at=[NOON - 167 * HOUR, NOON - 167 * HOUR - 1])
+    assert t.window() == ["a", "b"]
+    assert t.window(until=NOON - HOUR) == ["b"]
+    assert counts(t.site.all.patterns).keys() == {("a",), ("b",), ("c",)}
+
+
+def test_a_time_far_ahead_counts_as_the_latest():
+    t = Timeline()
+    t.add(["a"], at=NOON)
+    t.add(["b"], at=t.now + HOUR + 1)
+    assert t.window(NOON, NOON + HOUR) == t.window() == ["a", "b"]
+    t.add(["c"], at=t.now + HOUR)
+    assert t.window() == ["c"]
+
+
+def test_a_first_visit_far_ahead_counts_as_now():
+    t = Timeline()
+    t.add(["a"], at=t.now + 500 * WEEK)
+    assert t.site.window[1:] == (t.now, t.now + HOUR)
+
+
+def test_past_its_size_the_oldest_slot_leaves_first_in_order_of_arrival():
+    t = Timeline(window_visits=4)
+    t.add(["c", "d"], at=NOON)
+    t.add(["a", "b"], at=[NOON - 1, NOON - 2])
+    t.add(["e"], at=NOON)
+    assert t.window() == ["b", "c", "d", "e"]
+    t.add(["f"], at=NOON)
+    assert t.window() == ["c", "d", "e", "f"]
+
+
+def test_a_slot_that_left_for_size_stays_closed_when_there_is_room_again():
+    t = Timeline(window_visits=2)
+    t.add(["a"], at=NOON - HOUR)
+    t.add(["b"], at=NOON)
+    t.add(["c"], at=NOON)
+    t.restart(window_visits=10)
+    t.add(["d"], at=NOON - HOUR)
+    assert t.window() == ["b", "c"]
+
+
+def test_of_a_burst_the_last_visits_stay():
+    t = Timeline(window_visits=1000, min_count=5)
+    t.add(["old"] * 10, at=NOON - HOUR)
+    t.add([[n] for n in range(5000)])
+    assert sorted(map(int, t.window())) == list(range(4000, 5000))
+    assert {pane.total for pane in t.site.covering().panes} == {10}
+    assert t.site.all.patterns.visits == 5010
+
+
+def test_small_panes_merge_up_to_a_hundredth_of_the_window():
+    t = Timeline(window_visits=5000)
+    for _ in range(150):
+        t.add(["ab"], at=NOON)
+    sizes = [pane.total for pane in t.site.covering().panes]
+    assert sum(sizes) == 150
+    assert max(sizes) <= 50
+    assert len(sizes) < 12
+
+
+def test_a_slot_that_is_over_becomes_one_pane():
+    t = Timeline()
+    for size in (100, 20, 3):
+        t.add(["ab"] * size, at=NOON)
+    assert len(t.site.slots[0].panes) == 3
+    t.add(["c"], at=NOON + HOUR)
+    assert [pane.total for pane in t.site.slots[0].panes] == [123]
+
+
+@pytest.mark.parametrize(
+    ("since", "until", "span", "visits"),
+    [
+        (None, None, (0, 6), "abc"),
+        (0.5, 1.5, (0, 2), "ab"),
+        (1, 2, (1, 2), "b"),
+        (2.5, 3.5, (2, 4), ""),
+        (1.9, None, (1, 6), "bc"),
+        (-1e30, float("inf"), (0, 6), "abc"),
+        (9, 10, (6, 6), ""),
+        (-9, -8, (0, 0), ""),
+        (5, 1, (5, 5), ""),
+    ],
+)
+def test_a_span_is_rounded_outward_to_slots(since, until, span, visits):
+    t = Timeline()
+    t.add("abc", at=[NOON, NOON + HOUR, NOON + 5 * HOUR])
+    asked = [None if hours is None else NOON + hours * HOUR for hours in (since, until)]
+    assert t.site.covering(*asked)[:2] == tuple(NOON + hours * HOUR for hours in span)
+    assert t.window(*asked) == list(visits)
+
+
+def test_a_restart_with_a_smaller_window_lets_the_rest_go():
+    t = Timeline()
+    t.add("abcd", at=[NOON - 30 * HOUR, NOON - 2 * HOUR, NOON - HOUR, NOON])
+    t.restart(window_hours=24)
+    assert t.window() == ["b", "c", "d"]
+    t.restart(window_visits=2)
+    assert t.window() == ["c", "d"]
+    assert sum("/window." in name for name in t.stored) == 2
+    t.assert_topic_lists_what_is_shown()
+
+
+def test_a_window_made_smaller_than_its_last_pane_begins_again_at_once():
+    t = Timeline()
+    t.add("abc")
+    t.restart(window_visits=2)
+    assert t.window() == []
+    t.add("d")
+    assert t.window() == ["d"]
+
+
+visit = st.tuples(st.text("abcd", min_size=1, max_size=5), st.integers(0, 6 * HOUR))
+restart = st.fixed_dictionaries(
+    {},
+    optional={
+        "window_hours": st.sampled_from([0.001, 0.9, 3, 100, 1000]),
+        "window_visits": st.sampled_from([1, 7, 300, 1000]),
+        "support": st.sampled_from([0.1, 0.3]),
+        "max_length": st.sampled_from([2, 8]),
+    },
+)
+
+
+@settings(max_examples=150, deadline=None, derandomize=True)
+@given(st.lists(st.lists(visit, min_size=1, max_size=8) | restart, min_size=2, max_size=14))
+def test_any_span_holds_the_visits_that_it_says_whatever_the_settings_were(events):
+    t, sent = Timeline(window_hours=3), []
+    for event in events:
+        if isinstance(event, dict):
+            t.restart(**event)
+        else:
+            sent += [(pages, NOON + time) for pages, time in event]
+            t.add([pages for pages, _ in event], at=[NOON + time for _, time in event])
+        if not sent:
+            continue
+        for asked in [(None, None), (NOON + 2 * HOUR + 7, NOON + 5 * HOUR - 7)]:
+            span = t.site.covering(*asked)
+            inside = [(pages, time) for pages, time in sent if span.since <= time < span.until]
+            if span.slots and span.slots[0] == t.site.slots[0]:  # its first arrivals may have left
+                oldest = [visit for visit in inside if visit[1] < span.slots[0].until]
+                for gone in oldest[: len(oldest) - span.slots[0].visits]:
+                    inside.remove(gone)
+            assert t.window(*asked) == sorted(pages for pages, _ in inside)
+        window, limits = t.window(), {"support": 0.01, "max_length": 8} | t.given
+        least = max(1, -(-round(limits["support"] * 100) * len(window) // 100))
+        assert counts(t.site.window.patterns) == brute_force(window, least, limits["max_length"])
+        assert len(window) <= t.given.get("window_visits", 1000)
+        t.assert_topic_lists_what_is_shown()

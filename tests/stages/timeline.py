@@ -1,0 +1,103 @@
+"""A miner with no broker: its stored state and its output topics are dicts."""
+
+import json
+from collections import Counter, defaultdict
+
+import numpy as np
+
+from mining import Visits
+from mining.panes import gather
+from streams.settings import Settings
+from streams.stages.miner import Miner
+from streams.stages.parcels import Parcel, forgetting, wrap
+from streams.stages.stage import Place
+from tests.stages.records import Fetched
+
+HOUR = 3600
+NOON = 1_772_625_600  # 2026-03-04T12:00:00Z
+
+
+class Timeline:
+    def __init__(self, **settings):
+        self.given = {"min_count": 1, **settings}
+        self.now = NOON + 1000 * HOUR
+        self.offset = 0
+        self.stored = {}
+        self.topics = defaultdict(dict)
+        self.restart()
+
+    def restart(self, **settings):
+        self.given.update(settings)
+        place = Place("wornpath.by-site", 0, 1, 1)
+        self.miner = Miner(Settings(**self.given), place, dict(self.stored))
+        return self.step()
+
+    def take(self, visits, at=NOON, site="shop"):
+        """A visit is any sequence of pages, such as "abc". `at` is one time, or one for each."""
+        times = np.broadcast_to(np.array(at, np.int64), len(visits))
+        parcel = Parcel(Visits.of([map(str, visit) for visit in visits]), times)
+        self.fetch(wrap(site, parcel, "wornpath.by-site", 1))
+
+    def fetch(self, outputs):
+        records = [Fetched(self.offset + n, 0, o.key, o.value) for n, o in enumerate(outputs)]
+        self.offset += len(records)
+        self.miner.take(records, self.now)
+
+    def step(self):
+        step = self.miner.step(self.now, True)
+        self.stored = {n: v for n, v in (self.stored | step.writes).items() if v is not None}
+        for output in step.outputs:
+            if output.value is None:
+                del self.topics[output.topic][output.key]
+            else:
+                self.topics[output.topic][output.key] = json.loads(output.value)
+        self.shown = step.shown
+        assert self.shown.keys() == {name.split("/")[0] for name in self.stored}
+        return step
+
+    def add(self, visits, at=NOON, site="shop"):
+        self.take(visits, at, site)
+        return self.step()
+
+    def forget(self, site="shop"):
+        self.fetch([forgetting(site, "wornpath.by-site", 1)])
+
+    @property
+    def site(self):
+        return self.shown["shop"]
+
+    def window(self, since=None, until=None):
+        """The visits in the window, as sorted text."""
+        return sorted(map("".join, gather(self.site.covering(since, until).panes)))
+
+    def status(self, view, site="shop"):
+        records = self.topics["wornpath.status"].values()
+        return next(r for r in records if (r["site"], r["view"]) == (site, view))
+
+    def assert_topic_lists_what_is_shown(self):
+        records = self.topics["wornpath.patterns"].values()
+        published = {(r["site"], r["view"], tuple(r["pattern"])): r["count"] for r in records}
+        shown = {
+            (name, view, pattern.pages): pattern.count
+            for name, site in self.shown.items()
+            for view in ("all", "window")
+            for pattern in getattr(site, view).patterns
+        }
+        assert published.keys() == shown.keys()
+        assert all(abs(shown[key] - count) <= 0.05 * count for key, count in published.items())
+        sizes = Counter(key[:2] for key in shown)
+        for status in self.topics["wornpath.status"].values():
+            assert status["patterns"] == sizes[status["site"], status["view"]]
+
+
+def news(step, view="all"):
+    """What a step published of one view: each pattern as text, and how it changed."""
+    return {
+        "".join(key["pattern"]): json.loads(output.value)["change"] if output.value else "left"
+        for output in step.outputs
+        if output.topic == "wornpath.patterns" and (key := json.loads(output.key))["view"] == view
+    }
+
+
+def written(step):
+    return sum(len(name) + len(value or b"") for name, value in step.writes.items())
