@@ -82,12 +82,15 @@ class Worker:
     )
     token: str | None = setting(None, "The bearer token of the web view.", secret=True)
     behind_proxy: bool = setting(False, "A proxy guards the web view, so it needs no token.")
+    query_seconds: float = setting(20.0, "The longest that a question may take.", POSITIVE)
+    max_queries: int = setting(16, "The most questions that a worker works on at once.", COUNT)
     takeover_seconds: float = setting(
         10.0, "How long a worker may be silent before others take its work.", FloatRange(min=1)
     )
     visitor_key: str | None = setting(
         None, "The key that hashes visitors. Default: a random one, kept in a topic.", secret=True
     )
+    accept_loss: bool = setting(False, "Go on although Kafka has lost input or state.")
     log_level: str = setting("info", "The least to log.", Choice(["debug", "info", "warning"]))
 
 

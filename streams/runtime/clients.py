@@ -35,6 +35,12 @@ def client_config(settings: Kafka) -> dict[str, Any]:
     return {"logger": log, **{key: str(value) for key, value in config.items() if value}}
 
 
+def reader_config(settings: Kafka) -> dict[str, Any]:
+    """For a consumer that names the deployment's group but never joins it or commits."""
+    quick = {"enable.auto.commit": False, "fetch.wait.max.ms": 50}
+    return client_config(settings) | quick | {"group.id": settings.name}
+
+
 def connect(settings: Kafka) -> AdminClient:
     """An admin client that has reached the brokers, or one line on why it could not."""
     failures: list[KafkaError] = []

@@ -46,7 +46,7 @@ class Step:
     """What one transaction commits, together with the offset of the last record taken.
 
     `writes` changes the stored state: a value of any size by name, or None to delete it.
-    Names read `group/part`; a step pays for the groups that it touches, not for the others.
+    A step pays for the names that it touches, not for the others.
     `shown` is handed to the web view once committed, so nothing may change it afterwards.
     None leaves what was shown before. The rest becomes metrics, once committed.
     """
@@ -100,8 +100,15 @@ class Unavailable(Exception):
 class Tasks(Protocol):
     """What the web view sees of the runtime. Safe to call from any thread."""
 
+    @property
+    def is_ready(self) -> bool:
+        """Whether this worker has recovered and runs all its tasks."""
+
     def partitions(self, stage: str) -> int:
         """How many tasks the stage has, over all workers."""
 
     def shown(self, stage: str, partition: int) -> object:
         """The task's last committed `Step.shown`. Raises `Elsewhere` or `Unavailable`."""
+
+    def lag(self, stage: str, partition: int) -> int:
+        """The records that the task has yet to commit. Raises as `shown` does."""

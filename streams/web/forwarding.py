@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from typing import Any
+from typing import Any, Literal
 
 import httpx
 import msgspec
@@ -17,7 +17,7 @@ FORWARDED = "wornpath-forwarded"
 NOT_PASSED_ON = {"connection", "content-encoding", "content-length", "date", "server"}
 
 router = APIRouter()
-summaries: dict[str, tuple[str, Callable[..., object]]] = {}
+summaries: dict[str, tuple[str, str, Callable[..., object]]] = {}
 
 
 def install(app: FastAPI, settings: Settings, tasks: Tasks) -> None:
@@ -43,7 +43,9 @@ def shown(request: Request, stage: str, partition_among: Callable[[int], int]) -
     return tasks.shown(stage, partition_among(tasks.partitions(stage)))
 
 
-def across(stage: str) -> Callable[[Callable[..., object]], Callable[..., Awaitable[list[Any]]]]:
+def across(
+    stage: str, of: Literal["shown", "lag"] = "shown"
+) -> Callable[[Callable[..., object]], Callable[..., Awaitable[list[Any]]]]:
     """Turn `summary(shown, **text)` into `await summary(request, **text)`, over all of a stage.
 
     Each task is summarised where it runs. The result lists the summaries as decoded JSON.
@@ -51,7 +53,7 @@ def across(stage: str) -> Callable[[Callable[..., object]], Callable[..., Awaita
 
     def decorate(summary: Callable[..., object]) -> Callable[..., Awaitable[list[Any]]]:
         name = f"{stage}.{summary.__name__}"
-        summaries[name] = stage, summary
+        summaries[name] = stage, of, summary
 
         async def of_task(request: Request, partition: int, arguments: dict[str, str]) -> Any:
             try:
@@ -81,8 +83,8 @@ async def summary_for_peer(request: Request, name: str, partition: int) -> Respo
 
 
 async def _summarise(request: Request, name: str, partition: int, text: dict[str, str]) -> bytes:
-    stage, summary = summaries[name]
-    state = request.app.state.tasks.shown(stage, partition)
+    stage, of, summary = summaries[name]
+    state = getattr(request.app.state.tasks, of)(stage, partition)
     return await run_in_threadpool(lambda: msgspec.json.encode(summary(state, **text)))
 
 

@@ -1,0 +1,20 @@
+import click
+
+from streams.cli.flags import with_settings
+from streams.settings import Settings
+
+
+@click.command()
+@with_settings(Settings)
+def command(settings: Settings) -> None:
+    """Run the stages and the web view. Creates missing topics.
+
+    Each flag can also be set in the environment: --batch-max is WORNPATH_BATCH_MAX.
+    """
+    from streams.runtime.logs import start_logging
+    from streams.runtime.worker import run
+    from streams.stages.catalog import STAGES
+    from streams.web.app import create_app
+
+    start_logging(settings.log_level)
+    run(settings, STAGES, create_app)

@@ -1,0 +1,88 @@
+"""The Faust app: one agent and one RocksDB table for each stage."""
+
+import ssl
+from collections.abc import AsyncIterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import faust
+import mode
+
+from streams.runtime.fetch import Fetch
+from streams.runtime.hooks import store
+from streams.runtime.hooks.rebalancing import App, Table, Tables
+from streams.runtime.topics import changelog_of
+from streams.settings import Kafka, Settings
+from streams.stages.stage import StageKind
+
+
+class AsFetched(faust.Schema):  # type: ignore[misc]
+    def loads_value(self, app: Any, message: Any, **_: Any) -> Any:
+        return message.value
+
+
+def build_app(
+    settings: Settings, stages: Sequence[StageKind], folder: Path, url: str, check_crcs: bool
+) -> App:
+    """An app whose agents feed `app.crew`."""
+    app = App(
+        settings.name,
+        broker=[f"kafka://{broker.strip()}" for broker in settings.brokers.split(",")],
+        broker_check_crcs=check_crcs,
+        broker_client_id=settings.name,
+        broker_credentials=credentials(settings),
+        broker_heartbeat_interval=min(0.5, settings.takeover_seconds / 4),
+        broker_max_poll_records=20_000,
+        broker_rebalance_timeout=max(30, 2 * settings.takeover_seconds),
+        broker_request_timeout=max(40, 3 * settings.takeover_seconds),
+        broker_session_timeout=settings.takeover_seconds,
+        canonical_url=url,
+        consumer_auto_offset_reset="none",
+        consumer_max_fetch_size=2**20,
+        consumer_metadata_max_age_ms=30_000,
+        datadir=folder,
+        tabledir=folder,
+        table_standby_replicas=0,
+        topic_allow_declare=False,
+        topic_disable_leader=True,
+        agent_supervisor=mode.CrashingSupervisor,
+        stream_wait_empty=False,
+        Table=Table,
+        TableManager=Tables,
+    )
+
+    async def feed(fetches: AsyncIterable[Fetch]) -> None:
+        async for fetch in fetches:
+            app.crew.feed(fetch)
+
+    for stage in stages:
+        source = getattr(settings.topics, stage.reads)
+        changelog = changelog_of(source, settings)
+        app.agent(app.topic(source, schema=AsFetched(), acks=False), name=stage.name)(feed)
+        app.Table(
+            changelog,
+            changelog_topic=app.topic(changelog, schema=AsFetched(), acks=False),
+            key_type=bytes,
+            value_type=bytes,
+            options=dict(store.OPTIONS),
+            recovery_buffer_size=2,  # 1 would mean that changelogs are read for ever
+        )
+    return app
+
+
+def credentials(settings: Kafka) -> Any:
+    """What `client_config` says to librdkafka, said to aiokafka."""
+    context = None
+    if settings.uses_tls:
+        context = ssl.create_default_context(cafile=settings.tls_ca)
+        if settings.tls_certificate:
+            password = settings.tls_key_password
+            context.load_cert_chain(settings.tls_certificate, settings.tls_key, password)
+    if settings.sasl_mechanism:
+        return faust.SASLCredentials(
+            username=settings.sasl_username,
+            password=settings.sasl_password,
+            mechanism=settings.sasl_mechanism,
+            ssl_context=context,
+        )
+    return faust.SSLCredentials(context) if context else None

@@ -1,0 +1,54 @@
+"""What a worker asks of the brokers outside its transactions."""
+
+from uuid import uuid4
+
+from confluent_kafka import Consumer, Producer, TopicCollection, TopicPartition
+
+from streams.runtime import topics
+from streams.runtime.claim import OUR_OFFSET, Claim, kafka_failures, producer_config
+from streams.runtime.clients import connect, reader_config
+from streams.runtime.resuming import Source
+from streams.runtime.topics import TIMEOUT_SECONDS
+from streams.settings import Kafka
+
+
+class Cluster:
+    def __init__(self, settings: Kafka, is_mock: bool) -> None:
+        self.is_mock = is_mock
+        self.settings = settings
+        self.admin = connect(settings)
+        self.group = Consumer(reader_config(settings) | {"reconnect.backoff.max.ms": 1000})
+        self._plain = Producer(producer_config(settings) | {"message.timeout.ms": 30_000})
+        self.partitions: dict[str, int] = {}
+        self.topic_ids: dict[str, str] = {}
+
+    def survey(self) -> None:
+        """Learn how the topics stand now, and create what is missing."""
+        with kafka_failures("look up the topics"):
+            self.partitions = topics.prepare(self.admin, self.settings)
+            if self.is_mock:  # it answers no admin request, and forgets everything when it ends
+                self.topic_ids = self.topic_ids or dict.fromkeys(self.partitions, str(uuid4()))
+                return
+            topics.check_changelogs(self.admin, self.settings)
+            names = TopicCollection(list(self.partitions))
+            described = self.admin.describe_topics(names, request_timeout=TIMEOUT_SECONDS)
+            self.topic_ids = {name: str(t.result().topic_id) for name, t in described.items()}
+
+    def claim(self, changelog: str, partition: int) -> Claim:
+        claim = Claim(self.settings, changelog, partition)
+        claim.mark(self._plain)
+        return claim
+
+    def source(self, topic: str, partition: int) -> Source:
+        where = TopicPartition(topic, partition)
+        with kafka_failures(f"look up the offsets of {topic}"):
+            first, end = self.group.get_watermark_offsets(where, TIMEOUT_SECONDS)
+            [committed] = self.group.committed([where], TIMEOUT_SECONDS)
+        return Source(
+            name=f"partition {partition} of {topic}",
+            topic_id=self.topic_ids[topic],
+            first=first,
+            end=end,
+            group_offset=committed.offset if committed.offset >= 0 else None,
+            set_by_a_step=committed.metadata == OUR_OFFSET,
+        )

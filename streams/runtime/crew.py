@@ -1,0 +1,203 @@
+"""This worker's tasks, from one rebalance to the next."""
+
+import asyncio
+import logging
+import math
+import time
+from collections import Counter
+from collections.abc import Sequence
+from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
+from contextlib import suppress
+from threading import RLock, Thread
+
+from faust.types import TP
+
+from streams.errors import UserError
+from streams.runtime import metrics
+from streams.runtime.claim import Claim, Setback
+from streams.runtime.cluster import Cluster
+from streams.runtime.fetch import Fetch
+from streams.runtime.hooks.rebalancing import App
+from streams.runtime.hooks.store import LocalCopy, Store
+from streams.runtime.ledger import Damaged
+from streams.runtime.opening import open_task
+from streams.runtime.task import Task
+from streams.runtime.topics import changelog_of
+from streams.settings import Settings
+from streams.stages.stage import Elsewhere, Place, StageKind, Unavailable
+
+MAX_SETBACKS = 10  # in a row
+MAX_REPLAYS = 2
+
+log = logging.getLogger(__name__)
+
+
+class Crew:
+    """A rebalance goes `stop`, `claim`, Faust's recovery, `start`. Any setback asks for another."""
+
+    def __init__(
+        self, settings: Settings, kinds: Sequence[StageKind], cluster: Cluster, app: App
+    ) -> None:
+        self.settings = settings
+        self.cluster = cluster
+        self.app = app
+        self.failure: Future[None] = Future()
+        self.member_at = -math.inf  # when the group last counted this worker in
+        self.claimed_at: dict[TP, int] = {}
+        self._kinds = {getattr(settings.topics, kind.reads): kind for kind in kinds}
+        self._sources = {kind.name: source for source, kind in self._kinds.items()}
+        self._lock = RLock()
+        self._claims: dict[TP, Claim] | None = None
+        self._tasks: dict[TP, Task] | None = None
+        self._setbacks: Counter[TP | None] = Counter()
+        self._replays: Counter[TP] = Counter()
+        self._damaged: set[TP] = set()
+
+    def stop(self) -> None:
+        with self._lock:
+            tasks, self._tasks, self._claims = self._tasks or {}, None, None
+            for tp, task in tasks.items():
+                task.stop()
+                if task.has_committed:
+                    del self._setbacks[tp]
+            metrics.clear_levels()
+
+    async def claim(self, assigned: set[TP]) -> None:
+        metrics.rebalances.inc()
+        self.member_at = time.monotonic()
+        self.claimed_at = {}
+        try:
+            claims = await asyncio.to_thread(self._claim_all, assigned)
+        except (Setback, UserError) as error:
+            self.fail(error)
+        else:
+            self.claimed_at = {self._changelog(tp): claim.offset for tp, claim in claims.items()}
+            self._claims = claims
+
+    def _claim_all(self, assigned: set[TP]) -> dict[TP, Claim]:
+        self.cluster.survey()
+        sources = [tp for tp in assigned if tp.topic in self._kinds]
+        changelogs = [self._changelog(tp) for tp in sources]
+        if set(changelogs) != {tp for tp in assigned if tp.topic in self.app.tables}:
+            raise Setback("a topic and its changelog differ in their partitions")
+        with ThreadPoolExecutor(32) as pool:
+            claims = pool.map(lambda tp: self.cluster.claim(*tp), changelogs)
+            return dict(zip(sources, claims, strict=True))
+
+    def must_replay(self, changelog: TP, store: Store) -> bool:
+        """Whether the local copy failed its checks, or holds more than Kafka does."""
+        is_damaged = changelog in self._damaged
+        self._damaged.discard(changelog)
+        claimed_at = self.claimed_at.get(changelog, math.inf)
+        return is_damaged or (store.persisted_offset(changelog) or -1) >= claimed_at
+
+    def start(self) -> None:
+        with self._lock:
+            claims, self._claims = self._claims, None
+            if claims is None:
+                return
+            del self._setbacks[None]
+            self._tasks = {tp: self._task(tp, claim) for tp, claim in claims.items()}
+            for tp, task in self._tasks.items():
+                name = f"{task.name}-{tp.partition}"
+                Thread(target=self._run, args=(tp, task), name=name, daemon=True).start()
+
+    def _task(self, tp: TP, claim: Claim) -> Task:
+        counts = self.cluster.partitions
+        place = Place(
+            tp.topic, tp.partition, counts[tp.topic], counts[self.settings.topics.by_site]
+        )
+        copy = LocalCopy(self.app.tables[claim.changelog].data, tp.partition)
+        return Task(self._kinds[tp.topic].name, place, claim, copy, self.cluster.group)
+
+    def _run(self, tp: TP, task: Task) -> None:
+        try:
+            source = self.cluster.source(*tp)
+            may_replay = self._replays[tp] < MAX_REPLAYS
+            stage, position = open_task(
+                task, self._kinds[tp.topic], self.settings, source, may_replay
+            )
+            del self._replays[tp]
+            asyncio.run_coroutine_threadsafe(
+                self._seek(tp, task, position.offset), self.app.loop
+            ).result()
+            task.run(stage, position)
+        except Exception as error:
+            with self._lock:
+                if isinstance(error, Damaged):
+                    self._replays[tp] += 1
+                    self._damaged.add(self._changelog(tp))
+                if self._runs(tp, task):
+                    self.fail(error, tp)
+
+    async def _seek(self, tp: TP, task: Task, offset: int) -> None:
+        if self._runs(tp, task):
+            await self.app.consumer.seek_wait({tp: offset})
+
+    def fail(self, error: Exception, tp: TP | None = None) -> None:
+        """Start over from what is committed if that may help, or else end the worker."""
+        with self._lock:
+            self.stop()
+            self._setbacks[tp] += 1
+            if isinstance(error, Setback | Damaged):
+                if self._setbacks[tp] < MAX_SETBACKS:
+                    log.warning("starting over", extra={"cause": error})
+                    metrics.setbacks.inc()
+                    self.app.consumer.rejoin()
+                    return
+                error = UserError(f"giving up after {MAX_SETBACKS} tries: {error}")
+            with suppress(InvalidStateError):
+                self.failure.set_exception(error)
+
+    def wants(self, tp: TP) -> bool:
+        task = (self._tasks or {}).get(tp)
+        return task is not None and task.is_hungry
+
+    def feed(self, fetch: Fetch) -> None:
+        if task := (self._tasks or {}).get(TP(fetch.topic, fetch.partition)):
+            task.inbox.put(fetch)
+
+    @property
+    def is_working(self) -> bool:
+        return self._tasks is not None
+
+    @property
+    def is_ready(self) -> bool:
+        tasks = self._tasks
+        return tasks is not None and self._is_member and all(t.has_stepped for t in tasks.values())
+
+    @property
+    def summary(self) -> dict[str, object]:
+        return {"url": str(self.app.conf.canonical_url), "tasks": len(self._tasks or ())}
+
+    def partitions(self, stage: str) -> int:
+        return self.cluster.partitions[self._sources[stage]]
+
+    def shown(self, stage: str, partition: int) -> object:
+        return self._find(stage, partition).shown
+
+    def lag(self, stage: str, partition: int) -> int:
+        return self._find(stage, partition).lag
+
+    def _find(self, stage: str, partition: int) -> Task:
+        tp = TP(self._sources[stage], partition)
+        if not self._is_member:  # another worker may have taken over, and moved on
+            raise Unavailable
+        task = (self._tasks or {}).get(tp)
+        if task and task.has_stepped:
+            return task
+        changelog = self._changelog(tp).topic
+        for url, tables in self.app.router.table_metadata(changelog).items():
+            if partition in tables.get(changelog, ()) and url != str(self.app.conf.canonical_url):
+                raise Elsewhere(url.rstrip("/"))
+        raise Unavailable
+
+    @property
+    def _is_member(self) -> bool:
+        return time.monotonic() - self.member_at < self.settings.takeover_seconds
+
+    def _runs(self, tp: TP, task: Task) -> bool:
+        return (self._tasks or {}).get(tp) is task
+
+    def _changelog(self, tp: TP) -> TP:
+        return TP(changelog_of(tp.topic, self.settings), tp.partition)

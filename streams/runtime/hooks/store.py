@@ -1,0 +1,122 @@
+"""Faust's RocksDB store, made to take whole fetches and steps, and to start a partition over."""
+
+import logging
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from threading import Lock
+from typing import Any
+
+from faust.stores import rocksdb
+from rocksdict import WriteBatch
+
+from streams.errors import UserError
+from streams.runtime.claim import Setback
+from streams.runtime.fetch import Fetch
+from streams.runtime.ledger import Change, Damaged
+
+# State is read once, at the start, so a cache is of no use. Faust's takes 2 GB a partition.
+OPTIONS = {"block_cache_size": 2**20, "write_buffer_size": 8 * 2**20, "max_open_files": 64}
+
+log = logging.getLogger("streams.runtime")  # Faust logs under this module's own name
+
+
+class Store(rocksdb.Store):  # type: ignore[misc]
+    def write(self, partition: int, changes: Iterable[Change], offset: int) -> None:
+        """Apply changelog records together with the offset of the last."""
+        batch = WriteBatch(raw_mode=True)
+        for key, value in changes:
+            if value is None:
+                batch.delete(key)
+            else:
+                batch.put(key, value)
+        batch.put(self.offset_key, str(offset).encode())
+        with self._writing():
+            self._db_for_partition(partition).write(batch)
+
+    def read(self, partition: int) -> dict[bytes, bytes]:
+        try:
+            return dict(self._visible_items(self._db_for_partition(partition)))
+        except Exception as error:  # rocksdict has no class of its own
+            raise Damaged(str(error)) from error
+
+    def drop(self, partition: int) -> None:
+        """Delete the local copy, so that the next recovery replays the whole changelog."""
+        self._close(partition)
+        shutil.rmtree(self.partition_path(partition), ignore_errors=True)
+
+    def apply_changelog_batch(self, batch: Iterable[Any], to_key: Any, to_value: Any) -> None:
+        try:
+            for event in batch:
+                fetch: Fetch = event.message.value
+                # Recovery files a revoked partition's record under whichever table came last.
+                if fetch.topic == self.table_name and fetch.partition in self._dbs:
+                    changes = ((record.key or b"", record.value) for record in fetch.records)
+                    self.write(fetch.partition, changes, fetch.end - 1)
+        except UserError as error:  # recovery would only log it, and wait for ever
+            self.app.crew.fail(error)
+
+    def revoke_partitions(self, table: Any, tps: Iterable[Any]) -> None:
+        for topic, partition in tps:
+            if topic == self.table_name:
+                self._close(partition)
+
+    def _close(self, partition: int) -> None:
+        with suppress(Exception):  # a damaged database fails even to close
+            self._dbs.pop(partition).close()
+
+    def persisted_offset(self, tp: Any) -> int | None:
+        try:
+            offset: int | None = super().persisted_offset(tp)
+        except Exception as error:
+            self._start_over(tp.partition, error)
+            self._db_for_partition(tp.partition)
+            return None
+        return offset
+
+    def _open_for_partition(self, partition: int) -> Any:
+        try:
+            return super()._open_for_partition(partition)
+        except Exception as error:
+            self._start_over(partition, error)
+        with self._writing():
+            return super()._open_for_partition(partition)
+
+    def _start_over(self, partition: int, cause: Exception) -> None:
+        log.warning("replaying a changelog", extra={"table": self.table_name, "cause": cause})
+        self.drop(partition)
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            raise UserError(
+                f"cannot write to {self.path}: {error}; free some space or set data_dir. "
+                "Kafka holds all the state, so nothing is lost"
+            ) from error
+
+
+class LocalCopy:
+    """One task's use of the store, which ends when a rebalance begins."""
+
+    def __init__(self, store: Store, partition: int) -> None:
+        self._store = store
+        self._partition = partition
+        self._lock = Lock()
+        self._is_released = False
+
+    def read(self) -> dict[bytes, bytes]:
+        with self._lock:
+            if self._is_released:
+                raise Setback("a rebalance has begun")
+            return self._store.read(self._partition)
+
+    def write(self, changes: Iterable[Change], offset: int) -> None:
+        with self._lock:
+            if not self._is_released:  # or else recovery brings these records
+                self._store.write(self._partition, changes, offset)
+
+    def release(self) -> None:
+        with self._lock:
+            self._is_released = True

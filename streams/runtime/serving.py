@@ -1,0 +1,43 @@
+"""Runs the web view, in a thread of its own so that it answers whatever Faust is doing."""
+
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Thread
+from typing import Any
+
+import uvicorn
+
+from streams.errors import UserError
+from streams.settings import Worker
+
+
+def listen(settings: Worker) -> socket.socket:
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        return socket.create_server((settings.host, settings.port), family=family)
+    except OSError as error:
+        cause = (error.strerror or "").partition(" (")[0].lower()
+        raise UserError(
+            f"cannot listen on {settings.host}:{settings.port}: {cause}; set another host or port"
+        ) from None
+
+
+def own_url(settings: Worker) -> str:
+    host = socket.getfqdn() if settings.host in ("0.0.0.0", "::") else settings.host
+    return (
+        settings.advertised_url or f"http://{f'[{host}]' if ':' in host else host}:{settings.port}"
+    )
+
+
+@contextmanager
+def serving(web: Any, listener: socket.socket) -> Iterator[None]:
+    config = uvicorn.Config(web, log_config=None, access_log=False, timeout_graceful_shutdown=1)
+    server = uvicorn.Server(config)
+    thread = Thread(target=server.run, args=([listener],), name="web", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        server.should_exit = True
+        thread.join(2)

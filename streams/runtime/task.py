@@ -1,0 +1,115 @@
+"""One stage on one partition, in a thread of its own."""
+
+import time
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from threading import Event
+
+from confluent_kafka import Consumer, TopicPartition
+from msgspec.structs import replace
+
+from streams.runtime import metrics
+from streams.runtime.claim import OUR_OFFSET, Claim, Setback
+from streams.runtime.fetch import Fetch
+from streams.runtime.hooks.store import LocalCopy
+from streams.runtime.ledger import Ledger, Position
+from streams.stages.stage import Place, Stage, Step
+
+TICK_SECONDS = 0.1
+STALE_SECONDS = 2  # an older word from the broker does not show that a task has caught up
+MAX_STEP_BYTES = 32 * 2**20
+BYTES_PER_RECORD = 50  # so that empty records count towards that limit too
+MAX_WAITING_FETCHES = 2
+
+
+class Task:
+    """Takes fetches, and commits a step whenever the stage says that one is due."""
+
+    def __init__(
+        self, name: str, place: Place, claim: Claim, copy: LocalCopy, group: Consumer
+    ) -> None:
+        self.name = name
+        self.place = place
+        self.claim = claim
+        self.copy = copy
+        self.ledger = Ledger()
+        self.inbox: SimpleQueue[Fetch] = SimpleQueue()
+        self.shown: object = None
+        self.has_stepped = False
+        self.has_committed = False
+        self._group = group
+        self._stopped = Event()
+        self._unread = 0
+        self._taken_records = 0
+        self._taken_bytes = 0
+
+    @property
+    def is_hungry(self) -> bool:
+        return self.has_stepped and self.inbox.qsize() < MAX_WAITING_FETCHES
+
+    @property
+    def lag(self) -> int:
+        return self._unread + self._taken_records
+
+    def stop(self) -> None:
+        """Never touch the disk again. A commit under way is left to the next claim to settle."""
+        self._stopped.set()
+        self.copy.release()
+
+    def run(self, stage: Stage, position: Position) -> None:
+        self._step(stage, position, caught_up=False)
+        self.has_stepped = True
+        last = None
+        while not self._stopped.is_set():
+            with suppress(Empty):
+                last = self.inbox.get(timeout=TICK_SECONDS)
+                position = self._take(stage, last, position)
+            now = time.time()
+            caught_up = bool(
+                last and last.end >= last.highwater and now - last.heard_at < STALE_SECONDS
+            )
+            if stage.is_due(now, caught_up) or self._taken_bytes >= MAX_STEP_BYTES:
+                self._step(stage, position, caught_up)
+            elif not self._taken_records:
+                self._commit(Step(), position)  # past transaction markers, if at all
+
+    def _take(self, stage: Stage, fetch: Fetch, position: Position) -> Position:
+        if fetch.start != position.offset:
+            raise Setback(f"fetched from offset {fetch.start}, not from {position.offset}")
+        if fetch.records:
+            stage.take(fetch.records, time.time())
+            self._taken_records += len(fetch.records)
+            self._taken_bytes += sum([len(record.value or b"") for record in fetch.records])
+            self._taken_bytes += BYTES_PER_RECORD * len(fetch.records)
+        self._unread = max(0, fetch.highwater - fetch.end)
+        self._set_levels(lag_records=self.lag)
+        return replace(position, offset=fetch.end)
+
+    def _step(self, stage: Stage, position: Position, caught_up: bool) -> None:
+        with metrics.step_seconds.labels(self.name).time():
+            step = stage.step(time.time(), caught_up)
+        self._commit(step, position)
+        if self._stopped.is_set():
+            return
+        if step.shown is not None:
+            self.shown = step.shown
+        metrics.count_step(self.name, self.place.partition, step)
+        metrics.records.labels(self.name).inc(self._taken_records)
+        self._taken_records = self._taken_bytes = 0
+        self._set_levels(state_bytes=self.ledger.size, lag_records=self.lag)
+
+    def _commit(self, step: Step, position: Position) -> None:
+        has_moved = position != self.ledger.position
+        if self._stopped.is_set() or not (step.outputs or step.writes or has_moved):
+            return
+        topic, partition = self.place[:2]
+        offset = TopicPartition(topic, partition, position.offset, OUR_OFFSET)
+        changes = self.ledger.record(step.writes, position)
+        with metrics.commit_seconds.labels(self.name).time():
+            self.claim.commit(step.outputs, changes, offset if has_moved else None, self._group)
+        self.has_committed = True
+        self.copy.write(changes, self.claim.offset)
+
+    def _set_levels(self, **levels: float) -> None:
+        if not self._stopped.is_set():
+            metrics.set_levels(self.name, self.place.partition, **levels)

@@ -1,0 +1,121 @@
+"""The topics that a deployment needs, and the checks on those that exist."""
+
+import time
+from collections.abc import Mapping
+from concurrent.futures import Future
+from typing import Any, NamedTuple
+
+from confluent_kafka import KafkaError, KafkaException
+from confluent_kafka.admin import AdminClient, ConfigResource  # type: ignore[attr-defined]
+from confluent_kafka.cimpl import NewPartitions, NewTopic
+
+from streams.errors import UserError
+from streams.settings import Kafka
+
+TIMEOUT_SECONDS = 30
+INPUTS = ("visits", "clicks")
+BETWEEN_STAGES = ("by_visitor", "by_site")
+
+# Kafka never compacts the segment that it is writing, and a new owner must replay all of it.
+# Tombstones may go early: a disk that missed one fails its checksum and is replayed.
+CHANGELOG = {
+    "cleanup.policy": "compact",
+    "segment.bytes": str(50 * 2**20),
+    "segment.ms": "600000",
+    "delete.retention.ms": "600000",
+    "min.cleanable.dirty.ratio": "0.2",
+}
+COMPACTED = {"cleanup.policy": "compact", "segment.bytes": str(50 * 2**20)}
+
+
+class Needed(NamedTuple):
+    name: str
+    partitions: int
+    config: Mapping[str, str]
+
+
+def sources(settings: Kafka) -> list[str]:
+    """The topics that stages read."""
+    return [getattr(settings.topics, role) for role in (*INPUTS, *BETWEEN_STAGES)]
+
+
+def changelog_of(source: str, settings: Kafka) -> str:
+    """The topic that holds the state and position of the tasks that read `source`."""
+    return f"{settings.name}.{source.removeprefix(settings.name + '.')}.changelog"
+
+
+def needed(settings: Kafka, existing: Mapping[str, int] | None = None) -> list[Needed]:
+    """Every topic, given the partition counts of those that exist."""
+    existing = existing or {}
+    topics = settings.topics
+    internal = existing.get(topics.by_site, settings.partitions)
+    read = {topic: existing.get(topic, settings.partitions) for topic in sources(settings)}
+    read |= {topics.by_visitor: internal, topics.by_site: internal}
+    return [
+        *(Needed(topic, count, {}) for topic, count in read.items()),
+        *(Needed(changelog_of(topic, settings), n, CHANGELOG) for topic, n in read.items()),
+        Needed(topics.patterns, settings.partitions, COMPACTED),
+        Needed(topics.status, settings.partitions, COMPACTED),
+        Needed(topics.rejected, settings.partitions, {}),
+        Needed(topics.visitor_key, 1, {"retention.ms": "-1", "retention.bytes": "-1"}),
+    ]
+
+
+def partition_counts(admin: AdminClient) -> dict[str, int]:
+    topics = admin.list_topics(timeout=TIMEOUT_SECONDS).topics
+    return {name: len(topic.partitions) for name, topic in topics.items() if not topic.error}
+
+
+def prepare(admin: AdminClient, settings: Kafka) -> dict[str, int]:
+    """Create what is missing, and give the partition count of each topic."""
+    deadline = time.monotonic() + TIMEOUT_SECONDS
+    inputs = [getattr(settings.topics, role) for role in INPUTS]
+    may_grow = {changelog_of(topic, settings) for topic in inputs}
+    while True:
+        counts = partition_counts(admin)
+        wanted = needed(settings, counts)
+        missing = [topic for topic in wanted if topic.name not in counts]
+        small = [t for t in wanted if t.name in may_grow and 0 < counts.get(t.name, 0) < t[1]]
+        if not (missing or small) or time.monotonic() > deadline:
+            _check_counts(wanted, counts, settings)
+            return {topic.name: counts[topic.name] for topic in wanted}
+        if missing:
+            new = [NewTopic(t.name, t.partitions, config=dict(t.config)) for t in missing]
+            _wait(admin.create_topics(new), "create", KafkaError.TOPIC_ALREADY_EXISTS)
+        if small:
+            more = [NewPartitions(topic.name, topic.partitions) for topic in small]
+            _wait(admin.create_partitions(more), "add partitions to", KafkaError.INVALID_PARTITIONS)
+        time.sleep(0.05)
+
+
+def check_changelogs(admin: AdminClient, settings: Kafka) -> None:
+    """Refuse a changelog from which retention would delete state."""
+    names = [changelog_of(topic, settings) for topic in sources(settings)]
+    answers = admin.describe_configs([ConfigResource("topic", name) for name in names])
+    for topic, answer in answers.items():
+        if not answer.exception() and answer.result()["cleanup.policy"].value != "compact":
+            raise UserError(f"{topic.name} would lose state; set its cleanup.policy to compact")
+
+
+def _wait(answers: Mapping[str, Future[Any]], action: str, done_by_another: int) -> None:
+    for topic, answer in answers.items():
+        try:
+            answer.result()
+        except KafkaException as error:
+            if error.args[0].code() != done_by_another:
+                raise UserError(
+                    f"cannot {action} the topic {topic}: {error.args[0].str().rstrip('.')}; "
+                    "`wornpath topics` prints what Kafka's administrator must set up"
+                ) from None
+
+
+def _check_counts(wanted: list[Needed], counts: Mapping[str, int], settings: Kafka) -> None:
+    outputs = {settings.topics.patterns, settings.topics.status, settings.topics.rejected}
+    for topic in wanted:
+        if topic.name not in counts:
+            raise UserError(f"cannot see the topic {topic.name}; see `wornpath topics`")
+        if counts[topic.name] != topic.partitions and topic.name not in outputs:
+            raise UserError(
+                f"{topic.name} has {counts[topic.name]} partitions but needs {topic.partitions}; "
+                "only input and output topics may change their count, so start under a new name"
+            )

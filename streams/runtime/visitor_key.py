@@ -1,0 +1,37 @@
+"""The key that hashes visitors, when no setting gives one."""
+
+import secrets
+import time
+
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, TopicPartition
+
+from streams.errors import UserError
+from streams.runtime.clients import client_config, reader_config
+from streams.runtime.topics import TIMEOUT_SECONDS
+from streams.settings import Kafka
+
+
+def agree_on_key(settings: Kafka) -> str:
+    """The first record of its topic. Workers that start together all offer one, and one wins."""
+    topic = settings.topics.visitor_key
+    consumer = Consumer(reader_config(settings) | {"enable.partition.eof": True})
+    deadline = time.monotonic() + TIMEOUT_SECONDS
+    try:
+        consumer.list_topics(topic, timeout=TIMEOUT_SECONDS)
+        consumer.assign([TopicPartition(topic, 0, OFFSET_BEGINNING)])
+        while time.monotonic() < deadline:
+            record = consumer.poll(0.1)
+            if record is None:
+                continue
+            error = record.error()
+            if not error:
+                return (record.value() or b"").decode()
+            if error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
+                break
+            if error.code() == KafkaError._PARTITION_EOF:
+                producer = Producer(client_config(settings))
+                producer.produce(topic, secrets.token_hex(32), b"key")
+                producer.flush(TIMEOUT_SECONDS)
+    finally:
+        consumer.close()
+    raise UserError(f"cannot read and write {topic}; see `wornpath topics`, or set visitor_key")

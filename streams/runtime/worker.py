@@ -1,0 +1,122 @@
+"""One worker process, from its first check to its exit."""
+
+import asyncio
+import gc
+import logging
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from socket import socket
+from threading import Timer
+from typing import Any
+
+from streams.errors import UserError
+from streams.runtime.app import build_app
+from streams.runtime.claim import Setback
+from streams.runtime.cluster import Cluster
+from streams.runtime.crew import Crew
+from streams.runtime.folder import own_folder
+from streams.runtime.serving import listen, own_url, serving
+from streams.runtime.visitor_key import agree_on_key
+from streams.settings import Settings
+from streams.stages.stage import StageKind, Tasks
+
+STALL_SECONDS = 45
+STOP_SECONDS = 5
+
+log = logging.getLogger(__name__)
+
+
+def run(
+    settings: Settings,
+    stages: Sequence[StageKind],
+    create_web: Callable[[Settings, Tasks], object],
+    *,
+    mock: bool = False,
+    on_ready: Callable[[], None] = lambda: None,
+) -> None:
+    """Work until SIGINT or SIGTERM. Call it on the main thread.
+
+    With `mock`, the broker is librdkafka's mock cluster, and `topics.needed` must exist on it.
+    """
+    with listen(settings) as listener:
+        cluster = Cluster(settings, mock)
+        try:
+            cluster.survey()
+        except Setback as error:
+            raise UserError(str(error)) from None
+        settings = replace(settings, visitor_key=settings.visitor_key or agree_on_key(settings))
+
+        async def work(folder: Path, listener: socket) -> None:
+            app = build_app(settings, stages, folder, own_url(settings), check_crcs=not mock)
+            app.crew = crew = Crew(settings, stages, cluster, app)
+            with serving(create_web(settings, crew), listener):
+                _spare_the_collector()
+                await _until_stopped(crew, on_ready)
+
+        with own_folder(settings, cluster.topic_ids) as folder:
+            asyncio.run(work(folder, listener))
+
+
+def _spare_the_collector() -> None:
+    """A fetch is thousands of short-lived objects without cycles; scanning them is wasted."""
+    gc.freeze()
+    gc.set_threshold(200_000)
+
+
+async def _until_stopped(crew: Crew, on_ready: Callable[[], None]) -> None:
+    async def run_faust() -> None:
+        await crew.app.start()
+        await crew.app.wait_until_stopped()
+        raise crew.app.crash_reason or RuntimeError("Faust has stopped")
+
+    loop = asyncio.get_running_loop()
+    signalled = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        loop.add_signal_handler(number, signalled.set)
+    watched = [run_faust(), _watch(crew, on_ready), signalled.wait()]
+    endings: list[asyncio.Future[Any]] = [
+        asyncio.wrap_future(crew.failure),
+        *map(asyncio.ensure_future, watched),
+    ]
+    [ending, *_], others = await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
+    crew.stop()
+    # Faust's thread waits for ever on a broker that is gone, and would keep the process alive.
+    last_resort = Timer(STOP_SECONDS, _exit_now, [ending.exception()])
+    last_resort.daemon = True
+    last_resort.start()
+    await crew.app.stop()
+    last_resort.cancel()
+    for other in others:
+        other.cancel()
+    ending.result()
+    log.info("stopped")
+
+
+async def _watch(crew: Crew, on_ready: Callable[[], None]) -> None:
+    """Log when readiness changes, and break up a rebalance that has stalled."""
+    was_ready = is_announced = False
+    progress, progress_at = 0, time.monotonic()
+    while True:
+        await asyncio.sleep(0.1)
+        if crew.is_ready != was_ready:
+            was_ready = not was_ready
+            log.info("ready" if was_ready else "waiting for work", extra=crew.summary)
+        if was_ready and not is_announced:
+            is_announced = True
+            on_ready()
+        if crew.is_working or progress != crew.app.tables.progress:
+            progress, progress_at = crew.app.tables.progress, time.monotonic()
+        elif time.monotonic() - progress_at > STALL_SECONDS + crew.settings.takeover_seconds:
+            progress_at = time.monotonic()
+            crew.fail(Setback(f"no work has come from Kafka at {crew.settings.brokers}"))
+
+
+def _exit_now(error: BaseException | None) -> None:
+    if error:
+        print(f"Error: {error}", file=sys.stderr, flush=True)
+    os._exit(1 if error else 0)

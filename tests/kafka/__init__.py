@@ -1,0 +1,1 @@
+"""Real Apache Kafka, and real workers on it, for tests and benchmarks."""
