@@ -1,114 +1,62 @@
-"""The columns that matter, out of a CSV, TSV or Parquet file."""
+"""Many visit records read at once, at a third of the cost of reading each."""
 
-import csv
-import io
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Any
 
-from streams.errors import UserError
-from streams.ingest.fields import Names, locate
-from streams.ingest.text import MAX_LINE_LENGTH, Block
+import numpy as np
+from numpy.typing import NDArray
 
-DELIMITERS = ",;\t|"
-MAX_TITLE_LINES = 20
-ROW_ORDER = "row"  # fields=order=row: the rows are in order as they stand
-
-
-class Table(NamedTuple):
-    file: str
-    header: Sequence[str]
-    names: dict[str, str]  # the chosen column, by role
-    cells: dict[str, list[str]]  # by role
-    lines: Sequence[int]  # where each row lies in the file
+from mining import Visits
+from mining.visits import Labels
+from streams.ingest.records import DEFAULT_SITE, MAX_VISIT_BYTES, SITE_NAME, Visit, _decode, _Record
+from streams.ingest.times import seconds
 
 
-class Header(NamedTuple):
-    lines_above: int
-    delimiter: str
-    names: list[str]
+@dataclass
+class Columns:
+    """Visits in order, as a list for each field."""
+
+    sites: list[str] = field(default_factory=list)
+    pages: list[list[Any]] = field(default_factory=list)  # integers still stand for their digits
+    times: list[float] = field(default_factory=list)
+
+    def read(self, lines: Sequence[bytes], default_times: Iterable[float]) -> bool:
+        """Add the lines if `parse_visit` would take every one. If not, add none."""
+        try:
+            records = [r if type(r) is _Record else _Record(r) for r in map(_decode, lines)]
+            given = {time: seconds(time) for time in {r.time for r in records} if time is not None}
+        except (ValueError, RecursionError):
+            return False
+        sites = [DEFAULT_SITE if r.site is None else r.site for r in records]
+        too_large = max(map(len, lines), default=0) > MAX_VISIT_BYTES
+        if too_large or not all(map(SITE_NAME.match, set(sites))):
+            return False
+        self.sites += sites
+        self.pages += [r.pages for r in records]
+        times: list[Any] = [r.time for r in records]
+        self.times += map(given.get, times, default_times)
+        return True
+
+    def append(self, visit: Visit, default_time: float) -> None:
+        self.sites.append(visit.site)
+        self.pages.append(visit.pages)
+        self.times.append(default_time if visit.time is None else visit.time)
+
+    def by_site(self) -> Iterator[tuple[str, Visits, NDArray[np.float64]]]:
+        names, times = Labels(), np.array(self.times)
+        site = names.of(self.sites)
+        if len(names) == 1:
+            yield self.sites[0], _encoded(self.pages), times
+            return
+        order = np.argsort(site, kind="stable")
+        for rows in np.split(order, np.bincount(site).cumsum())[:-1]:
+            pages = list(map(self.pages.__getitem__, rows.tolist()))
+            yield self.sites[rows[0]], _encoded(pages), times[rows]
 
 
-def find_header(lines: Sequence[str], chosen: Names) -> Header | None:
-    """The line, below any title, and the delimiter that show the most known columns."""
-    best, most = None, 1
-    for index, line in enumerate(lines[:MAX_TITLE_LINES]):
-        for delimiter in DELIMITERS:
-            names = next(csv.reader([line[:100_000]], delimiter=delimiter, skipinitialspace=True))
-            if (known := len(set(locate(names, chosen).values()))) > most:
-                best, most = Header(index, delimiter, [name.strip() for name in names]), known
-    return best
-
-
-def read_csv(first: Block, rest: Iterable[Block], chosen: Names) -> Table:
-    top = first.lines()
-    header = find_header(top, chosen) or _first_line(top)
-    positions = _choose(first.file, header.names, chosen)
-    lines = (f"{line}\n" for block in chain([first], rest) for line in block.decoded().lines())
-    for _ in range(header.lines_above + 1):
-        next(lines)
-    cells: dict[str, list[str]] = {role: [] for role in positions}
-    columns = [(cells[role].append, position) for role, position in positions.items()]
-    numbers = []
-    for number, row in _rows(first.file, lines, header, first.first_line + header.lines_above):
-        numbers.append(number)
-        for append, position in columns:
-            append(row[position].strip())
-    names = {role: header.names[position] for role, position in positions.items()}
-    return Table(first.file, header.names, names, cells, numbers)
-
-
-def _first_line(lines: Sequence[str]) -> Header:
-    index, line = next((index, line) for index, line in enumerate(lines) if line.strip())
-    delimiter = max(DELIMITERS, key=line.count)
-    return Header(index, delimiter, next(csv.reader([line[:100_000]], delimiter=delimiter)))
-
-
-def _rows(
-    file: str, lines: Iterator[str], header: Header, header_line: int
-) -> Iterator[tuple[int, list[str]]]:
-    csv.field_size_limit(MAX_LINE_LENGTH)
-    width, number = len(header.names), header_line + 1
-    reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True, strict=True)
-    try:
-        for row in reader:
-            if len(row) > width and any(row[width:]):
-                raise UserError(
-                    f"{file}:{number}: {len(row)} cells under {width} column names; "
-                    f"put quotes around a cell that holds {header.delimiter!r}"
-                )
-            if "".join(row).strip() and row != header.names:
-                yield number, row if len(row) >= width else row + [""] * width
-            number = header_line + reader.line_num + 1
-    except csv.Error:
-        raise UserError(f"{file}:{number}: a quote that opens a cell does not close it") from None
-
-
-def read_parquet(file: str, source: io.BufferedIOBase, chosen: Names) -> Table:
-    import pyarrow
-    import pyarrow.parquet
-
-    try:
-        parquet = pyarrow.parquet.ParquetFile(source)
-        header = [field.name for field in parquet.schema_arrow if not field.type.num_fields]
-        names = {role: header[at] for role, at in _choose(file, header, chosen).items()}
-        table = parquet.read(columns=list(set(names.values())))
-        cells = {
-            role: table[name].cast(pyarrow.large_string()).fill_null("").to_pylist()
-            for role, name in names.items()
-        }
-    except pyarrow.ArrowException as error:
-        raise UserError(f"{file}: cannot be read as Parquet: {error}") from None
-    return Table(file, header, names, cells, range(1, table.num_rows + 1))
-
-
-def _choose(file: str, header: Sequence[str], chosen: Names) -> dict[str, int]:
-    positions = locate(header, chosen)
-    for role, name in chosen.items():
-        if name and role not in positions and (role, name) != ("order", ROW_ORDER):
-            raise UserError(f"{file}: there is no column {name!r} among {quoted(header)}")
-    return positions
-
-
-def quoted(header: Sequence[str]) -> str:
-    return ", ".join(repr(name[:40]) for name in header[:30])
+def _encoded(pages: list[list[Any]]) -> Visits:
+    """With text for every page. Only the distinct pages are converted."""
+    visits, text = Visits.of(pages), Labels()
+    label = text.of(map(str, visits.pages))[visits.rows.label]
+    return Visits(list(text), visits.rows._replace(label=label))

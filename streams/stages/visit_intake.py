@@ -2,10 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import repeat
 
 import numpy as np
 
-from mining import Visits
+from streams.ingest.columns import Columns
 from streams.ingest.records import BadLine, parse_visits
 from streams.settings import Settings
 from streams.stages.parcels import Parcel, wrap
@@ -15,6 +16,7 @@ from streams.stages.stage import Output, Place, Record, Step
 # The miner is the one that waits for a batch. This only keeps transactions from being tiny.
 WAIT_SECONDS = 0.1
 STEP_VISITS = 20_000
+READ_AT_ONCE = 200  # a bad record slows the reading of these, and no others
 REPORTS_PER_RECORD = 10  # or a megabyte of short bad lines would grow a hundredfold
 
 
@@ -36,22 +38,16 @@ class VisitIntake:
     def take(self, records: Sequence[Record], now: float) -> None:
         if self._due_at is None:
             self._due_at = now + WAIT_SECONDS
-        pages: dict[str, list[list[str]]] = defaultdict(list)
-        times: dict[str, list[float]] = defaultdict(list)
-        for record in records:
-            visits, bad = parse_visits(record.value or b"")
-            for visit in visits:
-                pages[visit.site].append(visit.pages)
-                time = record.timestamp / 1000 if visit.time is None else visit.time
-                times[visit.site].append(time if time >= 0 else now)
-            if bad:
-                self._reject(record.offset, bad)
-        for site, own in pages.items():
+        columns = Columns()
+        for at in range(0, len(records), READ_AT_ONCE):
+            self._read(records[at : at + READ_AT_ONCE], columns)
+        for site, visits, times in columns.by_site():
             if self._settings.sites and site not in self._settings.sites:
-                self._dropped["site not listed"] += len(own)
+                self._dropped["site not listed"] += len(times)
             else:
-                self._parcels[site].append(Parcel(Visits.of(own), np.array(times[site], np.int64)))
-                self._visits += len(own)
+                stamped = np.where(times < 0, now, times)  # Kafka gives -1 for no timestamp
+                self._parcels[site].append(Parcel(visits, stamped.astype(np.int64)))
+                self._visits += len(times)
 
     def is_due(self, now: float, caught_up: bool) -> bool:
         return self._due_at is not None and (now >= self._due_at or self._visits >= STEP_VISITS)
@@ -64,7 +60,21 @@ class VisitIntake:
         self._begin()
         return step
 
+    def _read(self, records: Sequence[Record], columns: Columns) -> None:
+        """Try a visit to a record, then a visit to a line, and last find out what is wrong."""
+        values = [record.value or b"" for record in records]
+        times = [record.timestamp / 1000 for record in records]
+        if columns.read(values, times):
+            return
+        for record, value, time in zip(records, values, times, strict=True):
+            if b"\n" not in value or not columns.read(value.strip().split(b"\n"), repeat(time)):
+                visits, bad = parse_visits(value)
+                for visit in visits:
+                    columns.append(visit, time)
+                self._reject(record.offset, bad)
+
     def _reject(self, offset: int, bad: list[BadLine]) -> None:
-        self._dropped.update(line.reason for line in bad)
-        for line in bad[:REPORTS_PER_RECORD]:
-            self._reports.append(rejection(self._settings, self._place, offset, line))
+        for earlier, line in enumerate(bad):
+            self._dropped[line.reason] += 1
+            if earlier < REPORTS_PER_RECORD:
+                self._reports.append(rejection(self._settings, self._place, offset, line))

@@ -1,7 +1,10 @@
 import json
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from streams.ingest.records import MAX_VISIT_BYTES, parse_visits
 from streams.settings import Settings
 from streams.stages.parcels import partition_of, unwrap
 from streams.stages.stage import MAX_RECORD_BYTES, Place
@@ -17,8 +20,7 @@ def intake(**settings):
 
 def run(*values, timestamp=5_000, **settings):
     stage = intake(**settings)
-    for offset, value in enumerate(values):
-        stage.take([Fetched(offset, timestamp, None, value)], NOW)
+    stage.take([Fetched(n, timestamp, None, value) for n, value in enumerate(values)], NOW)
     return stage.step(NOW, True)
 
 
@@ -106,3 +108,37 @@ def test_it_steps_after_a_moment_or_when_it_has_plenty():
 
 def test_a_site_keeps_its_partition_in_every_release():
     assert [partition_of(site, 1000) for site in ("default", "shop", "bücher.de")] == [639, 586, 29]
+
+
+pages = st.lists(st.sampled_from(["/", "7", 7, 8, "é"]), min_size=1, max_size=3)
+good = pages | st.fixed_dictionaries(
+    {"pages": pages},
+    optional={
+        "site": st.sampled_from(["shop", "blog", None]),
+        "time": st.sampled_from([0, 9.5, "9", "2026-03-04T10:00:00Z", 1772618400500, None]),
+    },
+)
+odd = st.sampled_from(
+    [
+        *(b"", b" ", b"{", b"[]", b'[""]', b"[true]", b"[1.5]", b'["\xff"]', b'{\n"pages": [1]\n}'),
+        *(b'{"pages": [1], "site": %s}' % site for site in (b'""', b'"a/b"', b"1")),
+        *(b'{"pages": [1], "time": %s}' % time for time in (b"-1", b'"noon"', b"1e99", b'"nan"')),
+        b'{"pages": [1], "x": %s}' % (b"[" * 50_000 + b"]" * 50_000),
+        b'{"pages": [1], "x": "%s"}' % (b"x" * MAX_VISIT_BYTES),
+    ]
+)
+line = good.map(lambda visit: json.dumps(visit).encode())
+
+
+@settings(deadline=None, derandomize=True, max_examples=300)
+@given(st.lists(line | st.lists(line | odd, max_size=3).map(b"\n".join), max_size=5))
+def test_reading_many_at_once_is_the_same_as_reading_each(values):
+    parsed = [parse_visits(value) for value in values]
+    each = [
+        (visit.site, tuple(visit.pages), 5 if visit.time is None else int(visit.time))
+        for visits, _ in parsed
+        for visit in visits
+    ]
+    step = run(*values)
+    assert sorted(sent(step), key=lambda visit: visit[0]) == sorted(each, key=lambda v: v[0])
+    assert len(reports(step)) == sum(len(bad) for _, bad in parsed)
