@@ -4,7 +4,9 @@
 """
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
+from ipaddress import ip_address
 from pathlib import Path
 from typing import NamedTuple
 
@@ -147,8 +149,23 @@ class Settings(Kafka, Worker, Mining, Stitching, Clicks):
             raise UserError("set sasl_mechanism, sasl_username and sasl_password together")
         if bool(self.tls_certificate) != bool(self.tls_key):
             raise UserError("set tls_certificate and tls_key together")
+        if not (is_loopback(self.host) or self.token or self.behind_proxy):
+            raise UserError(
+                f"on host {self.host} anyone could read the web view; "
+                "set token, or behind_proxy if a proxy guards it"
+            )
+        if self.token and not re.fullmatch(r"[!-~]+", self.token):
+            raise UserError("token must fit in a header: printable ASCII, with no space or newline")
+        if self.advertised_url and not re.fullmatch(r"https?://[^/@?# ]+/?", self.advertised_url):
+            raise UserError("write advertised_url like http://worker-1:6066")
         for name in (self.name, *self.topics):
             if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,199}|_[A-Za-z0-9._-]{1,199}", name):
                 raise UserError(f"{name!r} cannot name a topic; use letters, digits, . _ and -")
         if len(set(self.topics)) < len(self.topics):
             raise UserError("two topics have the same name; give each its own")
+
+
+def is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ip_address(host).is_loopback
+    return host == "localhost"

@@ -17,6 +17,8 @@ COMMANDS = (
     "watch",
     "mine",
     "visits",
+    "forget",
+    "topics",
 )
 
 

@@ -3,13 +3,15 @@
 import logging
 import re
 import time
+from collections.abc import Iterable
 from typing import Any
 
-from confluent_kafka import KafkaError, KafkaException
+from confluent_kafka import KafkaError, KafkaException, Message, Producer
 from confluent_kafka.admin import AdminClient
 
 from streams.errors import UserError
 from streams.settings import Kafka
+from streams.stages.stage import Output
 
 PATIENCE_SECONDS = 10
 
@@ -64,4 +66,20 @@ def connect(settings: Kafka) -> AdminClient:
             raise UserError(
                 f"cannot reach Kafka at {settings.brokers}: {cause or 'no answer'}; "
                 "check brokers, and the tls and sasl settings"
+            )
+
+
+def publish(settings: Kafka, outputs: Iterable[Output]) -> None:
+    """Write a few records outside any transaction, and wait until the brokers have them."""
+    reports: list[tuple[KafkaError | None, Message]] = []
+    producer = Producer(client_config(settings) | {"message.timeout.ms": 30_000})
+    for topic, key, value, partition in outputs:
+        producer.list_topics(topic, timeout=PATIENCE_SECONDS)
+        place = -1 if partition is None else partition
+        producer.produce(topic, value, key, place, lambda *report: reports.append(report))
+    producer.flush()
+    for error, record in reports:
+        if error:
+            raise UserError(
+                f"cannot write to {record.topic()}: {error.str()}; see `wornpath topics`"
             )

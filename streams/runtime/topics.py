@@ -13,8 +13,6 @@ from streams.errors import UserError
 from streams.settings import Kafka
 
 TIMEOUT_SECONDS = 30
-INPUTS = ("visits", "clicks")
-BETWEEN_STAGES = ("by_visitor", "by_site")
 
 # Kafka never compacts the segment that it is writing, and a new owner must replay all of it.
 # Tombstones may go early: a disk that missed one fails its checksum and is replayed.
@@ -34,9 +32,17 @@ class Needed(NamedTuple):
     config: Mapping[str, str]
 
 
+class Grant(NamedTuple):
+    operations: list[str]
+    resource: str
+    names: list[str]
+    is_prefix: bool = False
+
+
 def sources(settings: Kafka) -> list[str]:
     """The topics that stages read."""
-    return [getattr(settings.topics, role) for role in (*INPUTS, *BETWEEN_STAGES)]
+    topics = settings.topics
+    return [topics.visits, topics.clicks, topics.by_visitor, topics.by_site]
 
 
 def changelog_of(source: str, settings: Kafka) -> str:
@@ -61,6 +67,23 @@ def needed(settings: Kafka, existing: Mapping[str, int] | None = None) -> list[N
     ]
 
 
+def grants(settings: Kafka) -> list[Grant]:
+    """The least that a worker must be allowed. Reading or writing a topic implies describing it."""
+    topics = settings.topics
+    inputs, outputs = (
+        [topics.visits, topics.clicks],
+        [topics.patterns, topics.status, topics.rejected],
+    )
+    own = [topic.name for topic in needed(settings) if topic.name not in inputs + outputs]
+    return [
+        Grant(["Read"], "topic", inputs),
+        Grant(["Write"], "topic", outputs),
+        Grant(["Read", "Write", "DescribeConfigs"], "topic", own),
+        Grant(["Read"], "group", [settings.name]),
+        Grant(["Write"], "transactional-id", [f"{settings.name}."], is_prefix=True),
+    ]
+
+
 def partition_counts(admin: AdminClient) -> dict[str, int]:
     topics = admin.list_topics(timeout=TIMEOUT_SECONDS).topics
     return {name: len(topic.partitions) for name, topic in topics.items() if not topic.error}
@@ -69,13 +92,15 @@ def partition_counts(admin: AdminClient) -> dict[str, int]:
 def prepare(admin: AdminClient, settings: Kafka) -> dict[str, int]:
     """Create what is missing, and give the partition count of each topic."""
     deadline = time.monotonic() + TIMEOUT_SECONDS
-    inputs = [getattr(settings.topics, role) for role in INPUTS]
+    inputs = [settings.topics.visits, settings.topics.clicks]
     may_grow = {changelog_of(topic, settings) for topic in inputs}
     while True:
         counts = partition_counts(admin)
         wanted = needed(settings, counts)
         missing = [topic for topic in wanted if topic.name not in counts]
-        small = [t for t in wanted if t.name in may_grow and 0 < counts.get(t.name, 0) < t[1]]
+        small = [
+            t for t in wanted if t.name in may_grow and 0 < counts.get(t.name, 0) < t.partitions
+        ]
         if not (missing or small) or time.monotonic() > deadline:
             _check_counts(wanted, counts, settings)
             return {topic.name: counts[topic.name] for topic in wanted}

@@ -3,12 +3,13 @@
 import secrets
 import time
 
-from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, TopicPartition
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, TopicPartition
 
 from streams.errors import UserError
-from streams.runtime.clients import client_config, reader_config
+from streams.runtime.clients import publish, reader_config
 from streams.runtime.topics import TIMEOUT_SECONDS
 from streams.settings import Kafka
+from streams.stages.stage import Output
 
 
 def agree_on_key(settings: Kafka) -> str:
@@ -29,9 +30,7 @@ def agree_on_key(settings: Kafka) -> str:
             if error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
                 break
             if error.code() == KafkaError._PARTITION_EOF:
-                producer = Producer(client_config(settings))
-                producer.produce(topic, secrets.token_hex(32), b"key")
-                producer.flush(TIMEOUT_SECONDS)
+                publish(settings, [Output(topic, b"key", secrets.token_hex(32).encode())])
     finally:
         consumer.close()
-    raise UserError(f"cannot read and write {topic}; see `wornpath topics`, or set visitor_key")
+    raise UserError(f"cannot read {topic}; see `wornpath topics`, or set visitor_key")

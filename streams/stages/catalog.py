@@ -6,5 +6,5 @@ from streams.stages.visit_intake import VisitIntake
 
 STAGES = [
     StageKind("visit-intake", "visits", VisitIntake),
-    StageKind("miner", "by_site", Miner, stateful=True),
+    StageKind("miner", "by_site", Miner),
 ]

@@ -83,7 +83,6 @@ class StageKind(NamedTuple):
     name: str
     reads: str  # a field of `Topics`
     make: Callable[[Settings, Place, Mapping[str, bytes]], Stage]
-    stateful: bool = False  # whether its steps have `writes`
 
 
 class Elsewhere(Exception):

@@ -6,7 +6,7 @@ from fastapi import FastAPI
 
 from streams.settings import Settings
 from streams.stages.stage import Tasks
-from streams.web import forwarding, probes, sites
+from streams.web import door, forwarding, limits, probes, sites
 
 
 def create_app(settings: Settings, tasks: Tasks) -> FastAPI:
@@ -19,6 +19,9 @@ def create_app(settings: Settings, tasks: Tasks) -> FastAPI:
         redoc_url=None,
     )
     forwarding.install(app, settings, tasks)
+    app.add_middleware(limits.QueryLimits, settings)
+    app.add_middleware(door.Door, settings)
+    app.include_router(door.router)
     app.include_router(probes.router)
     app.include_router(sites.router)
     return app

@@ -1,0 +1,28 @@
+import click
+
+from streams.cli.flags import with_settings
+from streams.errors import UserError
+from streams.settings import Kafka, Settings
+
+
+@click.command()
+@click.argument("site")
+@with_settings(Kafka)
+def command(site: str, settings: Settings) -> None:
+    """Delete a site's state and withdraw its patterns.
+
+    The request passes through the stages, so it takes effect when a worker gets to it.
+    Visits that arrive after it start the site afresh.
+    """
+    from streams.ingest.records import SITE_NAME, SITE_NAME_RULE
+    from streams.runtime.clients import connect, publish
+    from streams.runtime.topics import partition_counts
+    from streams.stages.forgetting import forget
+
+    if not SITE_NAME.match(site):
+        raise UserError(f"{site!r}: {SITE_NAME_RULE}")
+    partitions = partition_counts(connect(settings)).get(settings.topics.by_site)
+    if not partitions:
+        raise UserError(f"no worker named {settings.name} has run at {settings.brokers}; set name")
+    publish(settings, forget(site, settings, partitions))
+    click.echo(f"Asked the workers to forget {site}.")
