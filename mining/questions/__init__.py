@@ -1,0 +1,1 @@
+"""What people ask of their visits, answered exactly. `mining` exports each question."""

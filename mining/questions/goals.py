@@ -1,0 +1,214 @@
+"""What leads to a goal?
+
+Long visits hold more paths and reach more goals, so plain lift finds nearly every path telling.
+Here a visit that completes a path on its nth page is compared with all the visits that had gone n
+pages without the goal.
+
+Even a goal that strikes at random follows the pages that foretell a long visit. So there are no
+findings at all unless some path also changes the chance of the goal per step.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mining.compiled import Flags, Longs
+from mining.questions.candidates import FALSE_ALARMS, Candidates, Reals, parts, surprise
+from mining.questions.inputs import Pages, Progress, Source, as_path, as_visits, labels_of
+from mining.questions.matching import follow
+from mining.rows import Rows, count_labels, distinct, take
+from mining.thresholds import Share, at_least_one, threshold
+from mining.visits import Visits
+
+NEARLY_ALL = 0.95
+
+
+@dataclass(frozen=True)
+class Lead:
+    """Of `count` visits that took the path before any goal, `converted` then reached it.
+
+    That is `lift` times the `baseline` of visits that had gone as far. The lift's 95% interval,
+    from `low` to `high`, allows for all the other paths that were tried.
+    """
+
+    pattern: tuple[Any, ...]
+    count: int
+    converted: int
+    conversion: float
+    baseline: float
+    lift: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class RequiredStep:
+    """A page that `share` of the converting visits passed on their way."""
+
+    page: Any
+    share: float
+
+
+@dataclass(frozen=True)
+class Leads:
+    """Of `count` visits, `converted` reached the goal. `paths` has the strongest evidence first."""
+
+    count: int
+    converted: int
+    required: list[RequiredStep]
+    paths: list[Lead]
+    tested: int
+    max_length: int  # lower than was asked, if the longer paths were too many
+
+
+class Outcomes(NamedTuple):
+    """For each candidate path, over the visits that hold it."""
+
+    visits: Reals
+    converted: Reals
+    expected: Reals  # conversions, of visits that had gone as far
+    steps: Reals  # taken after the path: to a page, to the goal or away
+
+
+def leads_to(
+    visits: Source,
+    goal: Any,
+    *,
+    start: Any = None,
+    exclude: Pages = (),
+    support: Share = 0.01,
+    min_count: int = 5,
+    max_length: int = 3,
+    limit: int = 20,
+    progress: Progress = None,
+) -> Leads:
+    """The paths after which a visit's first `goal` is more, or less, likely.
+
+    If the goal is independent of the pages, at least 19 runs in 20 find nothing. A path is tried if
+    it is frequent among all the visits or among those that convert. With `start`, only what follows
+    a visit's first time on that page counts. Paths have no required step, and none of `exclude`.
+
+    >>> visits = ["adg"] * 60 + ["ade"] * 40 + ["abg"] * 20 + ["abe"] * 180
+    >>> found = leads_to(visits, "g", exclude="e")
+    >>> [(lead.pattern, lead.conversion, round(lead.lift, 2)) for lead in found.paths]
+    [(('d',), 0.6, 2.25), (('b',), 0.1, 0.38)]
+    >>> found.required
+    [RequiredStep(page='a', share=1.0)]
+    """
+    at_least_one(min_count=min_count, max_length=max_length, limit=limit)
+    visits = as_visits(visits)
+    pages = visits.pages
+    rows, converts = _approaches(visits, goal, start)
+    converters = take(rows, np.flatnonzero(converts))
+    count, converted = int(rows.weight.sum()), int(converters.weight.sum())
+
+    passed = count_labels(converters, len(pages)) / max(converted, 1)
+    is_required = (passed >= NEARLY_ALL) & (converted >= min_count)
+    required = [
+        RequiredStep(pages[n], passed[n].item()) for n in _in_order(converters, is_required)
+    ]
+    allowed = np.where(is_required, -1, np.arange(len(pages))).astype(np.int32)
+    excluded = labels_of(as_path(exclude), pages)
+    allowed[excluded[excluded >= 0]] = -1
+    if converted in (0, count):
+        return Leads(count, converted, required, [], 0, max_length)
+
+    groups = [
+        (Visits(pages, distinct(group, allowed)), threshold(support, total, min_count))
+        for group, total in ((rows, count), (converters, converted))
+    ]
+    candidates = Candidates.frequent_in(groups, pages, max_length, progress)
+    outcomes = _outcomes(candidates, rows, converts, progress)
+    needed = candidates.doubt(groups[0][0].rows)
+    length = np.diff(rows.start)
+    chance = rows.weight[converts & (length > 0)].sum() / max(rows.weight @ length, 1)
+    ranked = _findings(candidates, outcomes, needed, chance)
+    findings = candidates.unlike(ranked, rows, outcomes.visits, limit)
+    paths = [_lead(candidates.path(n), outcomes, n, needed[n]) for n in findings]
+    return Leads(count, converted, required, paths, len(needed), candidates.max_length)
+
+
+def _approaches(visits: Visits, goal: Any, start: Any) -> tuple[Rows, Flags]:
+    """Each visit up to its first goal, and whether it has one."""
+    rows = visits.rows
+    goal_label, start_label = labels_of([goal, start], visits.pages).reshape(2, 1)
+    if start is not None:
+        started, after = follow(rows, start_label)
+        rows = take(_between(rows, after, rows.start[1:]), np.flatnonzero(started))
+    converts, after = follow(rows, goal_label)
+    return _between(rows, rows.start[:-1], after - converts), converts > 0
+
+
+def _between(rows: Rows, first: Longs, end: Longs) -> Rows:
+    """The part of each row between two positions."""
+    bounds = np.append(np.column_stack([first, end]), len(rows.label))
+    pieces = Rows(rows.label, bounds, np.repeat(rows.weight, 2))
+    return take(pieces, np.arange(0, 2 * len(first), 2))
+
+
+def _in_order(rows: Rows, chosen: Flags) -> list[int]:
+    """The chosen labels, by how early in the rows they come on average."""
+    at = np.flatnonzero(chosen[rows.label])
+    row = np.searchsorted(rows.start, at, "right") - 1
+    _, first = np.unique(row * len(chosen) + rows.label[at], return_index=True)
+    at, row = at[first], row[first]
+    total = np.bincount(rows.label[at], rows.weight[row] * (at - rows.start[row]), len(chosen))
+    visits = np.bincount(rows.label[at], rows.weight[row], len(chosen))
+    return sorted(np.flatnonzero(chosen).tolist(), key=lambda label: total[label] / visits[label])
+
+
+def _outcomes(candidates: Candidates, rows: Rows, converts: Flags, progress: Progress) -> Outcomes:
+    length = np.diff(rows.start)
+    stopping = np.bincount(length, rows.weight)  # by the number of pages gone
+    converting = np.bincount(length, rows.weight * converts)
+    gone_as_far = np.cumsum(stopping[::-1])[::-1]
+    baseline = np.cumsum(converting[::-1])[::-1] / gone_as_far
+
+    by_row, by_step = np.zeros((len(length), 4)), np.zeros((len(baseline), 4))
+    row, step = Outcomes(*by_row.T), Outcomes(*by_step.T)
+    row.visits[:], row.converted[:], step.expected[:] = 1, converts, baseline
+    row.steps[:], step.steps[:] = length + 1, -np.arange(len(baseline))
+    return Outcomes(*candidates.sums(rows, by_row, by_step, progress).T)
+
+
+def _findings(
+    candidates: Candidates, outcomes: Outcomes, needed: Reals, chance_per_step: float
+) -> Iterator[int]:
+    """The paths that beat chance and restate no shorter one, the strongest evidence first."""
+    count, converted, expected, steps = outcomes
+    way = np.sign(converted - expected)
+    evidence = surprise(converted, count, expected / count)
+    passing = np.flatnonzero(evidence > needed)
+    same_way = way == np.sign(converted - steps * chance_per_step)
+    if not np.any((same_way & (surprise(converted, steps, chance_per_step) > needed))[passing]):
+        return
+    number_of = {candidates.labels(number): number for number in passing.tolist()}
+    enough = np.log(max(len(passing), 1) / FALSE_ALARMS)
+
+    def restates(path: int, part: int) -> bool:
+        """Whether the part's conversion, or its lift, accounts for the path's."""
+        rates = converted[part] / np.array(
+            [count[part], expected[part] * count[path] / expected[path]]
+        )
+        rates = np.minimum(rates, 1)
+        beyond = way[path] * (converted[path] - rates * count[path]) > 0
+        return not np.all(beyond & (surprise(converted[path], count[path], rates) > enough))
+
+    for labels, path in sorted(number_of.items(), key=lambda item: -evidence[item[1]]):
+        shorter = [number_of[part] for part in parts(labels) if part in number_of]
+        if not any(way[part] == way[path] and restates(path, part) for part in shorter):
+            yield path
+
+
+def _lead(path: tuple[Any, ...], outcomes: Outcomes, number: int, needed: float) -> Lead:
+    count, converted = round(outcomes.visits[number]), round(outcomes.converted[number])
+    conversion, baseline = converted / count, outcomes.expected[number].item() / count
+    plausible, implausible = np.full(2, conversion), np.array([0.0, 1.0])
+    for _ in range(30):
+        middle = (plausible + implausible) / 2
+        fits = surprise(converted, count, middle) <= needed
+        plausible[fits], implausible[~fits] = middle[fits], middle[~fits]
+    low, high = (plausible / baseline).tolist()
+    return Lead(path, count, converted, conversion, baseline, conversion / baseline, low, high)

@@ -1,0 +1,77 @@
+"""One question about patterns, asked at any threshold, by either of two means."""
+
+from dataclasses import dataclass
+
+from mining.exact import TooManyPatterns, mine
+from mining.patterns import Patterns
+from mining.questions.condensing import Only, condense
+from mining.questions.filters import Filters
+from mining.questions.inputs import Progress
+from mining.questions.search import search
+from mining.visits import Visits
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Each method gives None if it meets more than `limit` patterns, wanted or not."""
+
+    visits: Visits
+    filters: Filters
+    only: Only | None
+    max_length: int | None
+    max_gap: int | None
+    threads: int | None
+    progress: Progress
+
+    @property
+    def prunes(self) -> bool:
+        """Whether `by_search` can succeed where `by_mining` meets too many."""
+        return self.only is not None and self.max_gap is None
+
+    def by_mining(self, threshold: int, limit: int | None) -> Patterns | None:
+        """List every frequent pattern, and then sift them. This is the faster way."""
+        if self.max_gap is None:
+            try:
+                frequent = mine(
+                    self.visits,
+                    min_count=threshold,
+                    max_length=self.max_length,
+                    max_patterns=limit,
+                    threads=self.threads,
+                    progress=self.progress,
+                )
+            except TooManyPatterns:
+                if limit is None:
+                    raise
+                return None
+        else:
+            assert limit
+            frequent = self._search(threshold, limit + 1, None, 1)
+            if len(frequent) > limit:
+                return None
+        if self.only:
+            frequent = condense(frequent, self.only, self.max_gap)
+        return self.filters.apply(frequent)
+
+    def by_search(self, threshold: int, limit: int) -> Patterns | None:
+        found = self._search(threshold, limit + 1, self.only, self.filters.min_length)
+        return None if len(found) > limit else self.filters.apply(found)
+
+    def some(self, threshold: int, limit: int) -> Patterns:
+        """Whichever wanted patterns are among the first `limit` that a search meets."""
+        if self.only and not self.prunes:
+            limit = 0  # only the whole list tells what is closed under a gap limit
+        found = self._search(threshold, limit, self.only, self.filters.min_length)
+        return self.filters.apply(found)
+
+    def _search(self, threshold: int, limit: int, only: Only | None, min_length: int) -> Patterns:
+        return search(
+            self.visits,
+            threshold,
+            min_length=min_length,
+            max_length=self.max_length,
+            max_gap=self.max_gap,
+            only=only,
+            limit=limit,
+            progress=self.progress,
+        )

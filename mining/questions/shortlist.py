@@ -1,0 +1,96 @@
+"""What are the main routes? Short lists for someone who has not asked anything yet."""
+
+from time import monotonic
+from typing import Any
+
+import numpy as np
+
+from mining.exact import TooManyPatterns
+from mining.patterns import Pattern, Patterns
+from mining.questions.finding import find
+from mining.questions.funnels import funnel
+from mining.questions.inputs import Progress, Source, as_visits
+from mining.visits import Visits
+
+LONGEST = 8
+CANDIDATES = 3_000
+
+
+def routes(
+    source: "Source | Patterns", limit: int = 10, *, min_count: int = 2, progress: Progress = None
+) -> list[Pattern]:
+    """Routes that are long, well trodden and unlike each other, the most frequent first.
+
+    They are chosen from the given patterns, or from the most frequent ones in the given visits, in
+    order of count times steps. A route has no page twice, and shares at most half of its pages
+    with any one that was chosen before it.
+
+    >>> visits = ["abcd"] * 5 + ["abc", "xy", "xy"]
+    >>> [("".join(route.pages), route.count) for route in routes(visits)]
+    [('abcd', 5), ('xy', 2)]
+    """
+    if not isinstance(source, Patterns):
+        source = find(
+            source,
+            min_count=min_count,
+            top=CANDIDATES,
+            min_length=2,
+            max_length=LONGEST,
+            threads=1,
+            progress=progress,
+        )
+    steps = np.diff(source.rows.start) - 1
+    worth = source.count * steps
+    cutoff = np.sort(worth)[-CANDIDATES] if len(worth) > CANDIDATES else 1
+    candidates = source.select(worth >= max(cutoff, 1))[: 10 * CANDIDATES]
+    chosen: list[Pattern] = []
+    for route in sorted(candidates, key=lambda p: -p.count * (len(p.pages) - 1)):
+        pages = set(route.pages)
+        if len(chosen) == limit:
+            break
+        if len(pages) == len(route.pages) and not any(_alike(pages, other) for other in chosen):
+            chosen.append(route)
+    return sorted(chosen, key=lambda route: -route.count)
+
+
+def _alike(pages: set[Any], other: Pattern) -> bool:
+    return 2 * len(pages.intersection(other.pages)) > len(pages)
+
+
+def overview(visits: Source, *, progress: Progress = None, **options: Any) -> Patterns:
+    """The top 50 closed patterns of 2 to 8 pages that two visits hold. `find`'s options change it.
+
+    A route of 20 pages has 125,970 parts of 8, which would all be closed and tie. Where such parts
+    flood the list, the route stands in it once, by its first 8 pages.
+    """
+    visits, asked = as_visits(visits), overview_question(options)
+    found = find(visits, **asked, progress=progress)
+    cut_short = found.count[np.diff(found.rows.start) == LONGEST]
+    flooded = np.unique_counts(cut_short).counts.max(initial=0) > LONGEST
+    if not flooded or options.keys() - {"top", "threads"}:
+        return found
+    del asked["max_length"]
+    try:
+        whole = find(visits, **asked, progress=_patience(seconds=3))
+    except TooManyPatterns:  # long visits that share much, but not one route
+        return found
+    beginnings = Visits.of({pattern.pages[:LONGEST]: None for pattern in whole})
+    count = np.array([funnel(visits, path)[-1].count for path in beginnings], np.int64)
+    return Patterns(beginnings.pages, beginnings.rows._replace(weight=count), count, visits.total)
+
+
+def overview_question(options: dict[str, Any]) -> dict[str, Any]:
+    """The options that `overview` gives to `find`."""
+    longest = options.get("max_length", max(LONGEST, options.get("min_length", 0)))
+    lengths = {"min_length": min(2, longest), "max_length": longest}
+    return {"min_count": 2, "only": "closed", "top": 50} | lengths | options
+
+
+def _patience(seconds: float) -> Progress:
+    deadline = monotonic() + seconds
+
+    def check(_: float) -> None:
+        if monotonic() > deadline:
+            raise TooManyPatterns
+
+    return check

@@ -1,0 +1,67 @@
+"""The k most frequent patterns, with no threshold to guess: it is found by trial."""
+
+from collections.abc import Callable
+from math import isqrt
+
+import numpy as np
+
+from mining.patterns import Patterns
+from mining.questions.listing import Listing
+from mining.rows import concatenate, count_labels
+
+Lister = Callable[[int, int], Patterns | None]
+
+
+def most_frequent(listing: Listing, k: int, least: int, max_patterns: int) -> Patterns | None:
+    """The first k in reading order with a count of `least` or more; None if too many are met.
+
+    One long visit, repeated, ties billions of patterns for the last place. Then any of them fill
+    the list, though always the same ones.
+    """
+    page_counts = count_labels(listing.visits.rows, len(listing.visits.pages))
+    known = int(page_counts.max(initial=0)) + 1  # `best` is every wanted pattern from this count up
+    best = listing.some(known, 0)
+    listers: list[Lister] = [listing.by_mining]
+    if listing.prunes:
+        listers.append(listing.by_search)
+    limit = min(8 * k + 2_000, max_patterns)
+    while True:
+        for lister in listers:
+            crowded = least - 1  # the highest threshold that met too many
+            while len(best) < k and known > crowded + 1:
+                trial = _next_trial(known, crowded, least, len(best) / k)
+                found = lister(trial, limit)
+                if found is None:
+                    crowded = trial
+                else:
+                    known, best = trial, found
+            if len(best) >= k or known <= least:
+                return first(best, k)
+        some = listing.some(known - 1, limit)
+        tied = some.select(some.count == known - 1)
+        if len(best) + len(tied) >= k:
+            return first(_join(best, tied), k)
+        if limit == max_patterns:
+            return None
+        limit = min(8 * limit, max_patterns)
+
+
+def first(patterns: Patterns, k: int) -> Patterns:
+    """The first k in reading order, without sorting the others."""
+    if len(patterns) > k > 0:
+        patterns = patterns.select(patterns.count >= np.partition(patterns.count, -k)[-k])
+    return patterns.select(patterns.order[:k])
+
+
+def _next_trial(known: int, crowded: int, least: int, filled: float) -> int:
+    """Patterns multiply quickly as the threshold falls, so step down less as the list fills."""
+    trial = int(known * (0.6 + 0.3 * filled))
+    if crowded >= least:
+        trial = max(trial, isqrt(known * crowded))
+    return min(max(trial, crowded + 1), known - 1)
+
+
+def _join(one: Patterns, other: Patterns) -> Patterns:
+    """`mine` and `search` both keep the labels of the visits."""
+    rows = concatenate([one.rows, other.rows])
+    return Patterns(other.pages, rows, rows.weight, one.visits)

@@ -1,0 +1,92 @@
+"""Writes millions of patterns quickly: each page and each count is formatted only once."""
+
+import sys
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from mining import Patterns
+from mining.rows import starts_of, take
+from streams.cli.printing import ARROW, json_text, percent, printable
+
+PATTERNS_AT_ONCE = 50_000
+
+
+class Format(NamedTuple):
+    """A line is `before(count)`, `first(page)`, `later(page)` for the rest, and `after(count)`."""
+
+    header: str
+    before: Callable[[int], str]
+    first: Callable[[str], str]
+    later: Callable[[str], str]
+    after: Callable[[int], str]
+
+
+def table(patterns: Patterns) -> Format:
+    width = max(len(f"{patterns.count.max(initial=0):,}"), len("visits"))
+    return Format(
+        header=f"{'visits':>{width}}  support  pattern\n",
+        before=lambda count: f"{count:{width},}  {percent(count / patterns.visits):>7}  ",
+        first=printable,
+        later=lambda page: ARROW + printable(page),
+        after=lambda _: "\n",
+    )
+
+
+def json(_: Patterns) -> Format:
+    return Format(
+        header="",
+        before=lambda _: '{"pattern":[',
+        first=json_text,
+        later=lambda page: "," + json_text(page),
+        after=lambda count: f'],"count":{count}}}\n',
+    )
+
+
+def csv(patterns: Patterns) -> Format:
+    def quoted(page: str) -> str:
+        return printable(page).replace('"', '""')
+
+    def not_a_formula(page: str) -> str:
+        return "'" * page.lstrip().startswith(("=", "+", "-", "@")) + quoted(page)
+
+    return Format(
+        header="pattern,count,support\n",
+        before=lambda _: '"',
+        first=not_a_formula,
+        later=lambda page: ARROW + quoted(page),
+        after=lambda count: f'",{count},{count / patterns.visits:.6g}\n',
+    )
+
+
+def spmf(_: Patterns) -> Format:
+    def step(page: str) -> str:
+        return printable(page).replace(" ", "%20") + " -1 "
+
+    return Format("", lambda _: "", step, step, lambda count: f"#SUP: {count}\n")
+
+
+FORMATS = {"table": table, "json": json, "csv": csv, "spmf": spmf}
+
+
+def write(patterns: Patterns, name: str) -> None:
+    """Print the patterns in their order of reading."""
+    form, out = FORMATS[name](patterns), sys.stdout.buffer
+    used = np.flatnonzero(np.bincount(patterns.rows.label))
+    first, later = np.empty((2, len(patterns.pages)), object)
+    first[used] = [form.first(str(patterns.pages[n])).encode() for n in used.tolist()]
+    later[used] = [form.later(str(patterns.pages[n])).encode() for n in used.tolist()]
+    out.write(form.header.encode())
+    for done in range(0, len(patterns), PATTERNS_AT_ONCE):
+        label, start, count = take(patterns.rows, patterns.order[done : done + PATTERNS_AT_ONCE])
+        counts, which = np.unique(count, return_inverse=True)
+        line = starts_of(np.diff(start) + 2)
+        pieces, is_page = np.empty(line[-1], object), np.ones(line[-1], np.bool_)
+        is_page[line[:-1]] = is_page[line[1:] - 1] = False
+        pieces[is_page] = later[label]
+        pieces[line[:-1] + 1] = first[label[start[:-1]]]
+        for at, text in ((line[:-1], form.before), (line[1:] - 1, form.after)):
+            pieces[at] = np.array([text(n).encode() for n in counts.tolist()], object)[which]
+        out.write(b"".join(pieces.tolist()))
+    out.flush()

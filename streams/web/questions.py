@@ -1,0 +1,266 @@
+"""The questions about a site's window, other than its patterns."""
+
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Annotated
+
+from fastapi import Query, Response
+
+import mining
+from mining.panes import gather
+from mining.questions.changes import RECENT_SHARE, Trends
+from mining.questions.flows import Flow
+from mining.questions.funnels import FunnelStep
+from mining.questions.goals import Leads
+from mining.questions.neighbours import Neighbours, commonest
+from mining.questions.shortlist import routes
+from mining.rows import count_labels
+from streams.stages.snapshot import Span
+from streams.web import asking
+from streams.web.asking import Answer, AskedSpan, Covered, SiteSettings, Support, about, send
+from streams.web.sites import Site
+
+MAX_STEPS = 100
+
+router = asking.site_router()
+
+Path = Annotated[
+    list[str],
+    Query(
+        alias="page", description="A step. Repeat it.", max_length=MAX_STEPS, default_factory=list
+    ),
+]
+Limit = Annotated[int, Query(description="The most entries to send.", ge=1, le=100_000)]
+MaxLength = Annotated[int, Query(description="The most pages in a path.", ge=1, le=8)]
+
+
+@dataclass(frozen=True)
+class Route:
+    pattern: tuple[str, ...]
+    count: int
+    support: float
+
+
+@dataclass(frozen=True)
+class RouteList(Answer):
+    """If not `complete`, the routes were chosen from a list of patterns that was cut."""
+
+    complete: bool
+    routes: list[Route]
+
+
+@router.get("/routes", summary="The main routes, without near-duplicates", response_model=RouteList)
+def list_routes(
+    site: Site,
+    span: AskedSpan,
+    settings: SiteSettings,
+    limit: Annotated[int, Query(ge=1, le=100)] = 10,
+) -> Response:
+    kept = site.window.patterns
+    found = routes(kept, limit) if span.visits == kept.visits else []
+    complete = kept.complete or len(found) < limit
+    if len(found) < limit:  # another span, or a site whose routes are each under the support
+        with asking.costly(settings) as progress:
+            visits = gather(span.panes)
+            found = routes(visits, limit, min_count=settings.min_count, progress=progress)
+    listed = [Route(route.pages, route.count, route.count / span.visits) for route in found]
+    return send(RouteList(**about(site, span), complete=complete, routes=listed))
+
+
+@dataclass(frozen=True)
+class NeighbourList(Neighbours, Answer):
+    """`count` visits took the path, `times` times in all. A null page is a visit's start or end."""
+
+    path: list[str]
+
+
+@router.get(
+    "/next", summary="Where visitors go straight after a path", response_model=NeighbourList
+)
+def list_next(site: Site, span: AskedSpan, path: Path, limit: Limit = 100) -> Response:
+    """The path's pages are consecutive. With none, these are the entry pages."""
+    found = mining.next_pages(gather(span.panes, path), path, limit=limit)
+    return send(NeighbourList(**about(site, span), **vars(found), path=path))
+
+
+@router.get(
+    "/previous", summary="Where visitors were straight before a path", response_model=NeighbourList
+)
+def list_previous(site: Site, span: AskedSpan, path: Path, limit: Limit = 100) -> Response:
+    """The path's pages are consecutive. With none, these are the exit pages."""
+    found = mining.previous_pages(gather(span.panes, path), path, limit=limit)
+    return send(NeighbourList(**about(site, span), **vars(found), path=path))
+
+
+@dataclass(frozen=True)
+class FlowDiagram(Flow, Answer):
+    path: list[str]
+
+
+@router.get("/flow", summary="The steps around a path, as a graph", response_model=FlowDiagram)
+def draw_flow(
+    site: Site,
+    span: AskedSpan,
+    path: Path,
+    before: Annotated[int, Query(description="Steps before the path.", ge=0, le=10)] = 1,
+    after: Annotated[int, Query(description="Steps after it.", ge=0, le=10)] = 3,
+    width: Annotated[int, Query(description="Pages named at each step.", ge=1, le=30)] = 6,
+) -> Response:
+    """Follows each visit from the first time it takes the path; with no path, from its start."""
+    found = mining.flow(gather(span.panes, path), path, before=before, after=after, width=width)
+    return send(FlowDiagram(**about(site, span), **vars(found), path=path))
+
+
+@dataclass(frozen=True)
+class Funnel(Answer):
+    steps: list[FunnelStep]
+
+
+@router.get("/funnel", summary="The visits that reach each step in order", response_model=Funnel)
+def count_funnel(site: Site, span: AskedSpan, path: Path) -> Response:
+    if not path:
+        asking.refuse("name the steps, as in ?page=/cart&page=/checkout")
+    steps = mining.funnel(gather(span.panes, path[:1]), path)
+    return send(Funnel(**about(site, span), steps=steps))
+
+
+@dataclass(frozen=True)
+class LeadList(Leads, Answer):
+    """Of `count` visits, `converted` reached the goal. `paths` has the strongest evidence first."""
+
+    goal: str
+
+
+@router.get(
+    "/leads-to", summary="Paths after which a goal is more or less likely", response_model=LeadList
+)
+def list_leads(
+    site: Site,
+    span: AskedSpan,
+    settings: SiteSettings,
+    goal: Annotated[str, Query(alias="page", description="The goal.")],
+    exclude: Annotated[list[str], Query(description="Pages to leave out.", default_factory=list)],
+    start: Annotated[
+        str | None, Query(alias="from", description="Look only at what follows this page.")
+    ] = None,
+    support: Support = None,
+    max_length: MaxLength = 3,
+    limit: Annotated[int, Query(ge=1, le=1_000)] = 20,
+) -> Response:
+    with asking.costly(settings) as progress:
+        found = mining.leads_to(
+            gather(span.panes, [] if start is None else [start]),
+            goal,
+            start=start,
+            exclude=exclude,
+            support=asking.read_support(support, settings),
+            min_count=settings.min_count,
+            max_length=max_length,
+            limit=limit,
+            progress=progress,
+        )
+    return send(LeadList(**about(site, span), **vars(found), goal=goal))
+
+
+@dataclass(frozen=True)
+class TrendList(Trends, Answer):
+    """`trends` has the strongest evidence first."""
+
+    recent: Covered
+    earlier: Covered
+
+
+@router.get("/trends", summary="Patterns that are rising or falling", response_model=TrendList)
+def list_trends(
+    site: Site,
+    span: AskedSpan,
+    settings: SiteSettings,
+    split: Annotated[
+        str | None,
+        Query(description="When the recent part begins. Default: at the last seventh of visits."),
+    ] = None,
+    support: Support = None,
+    max_length: MaxLength = 4,
+    limit: Annotated[int, Query(ge=1, le=1_000)] = 20,
+) -> Response:
+    middle = asking.read_time("split", split)
+    earlier, recent = _divide(span, _usual_split(span) if middle is None else middle)
+    with asking.costly(settings) as progress:
+        found = mining.trends(
+            gather(recent.panes),
+            gather(earlier.panes),
+            support=asking.read_support(support, settings),
+            min_count=settings.min_count,
+            max_length=max_length,
+            limit=limit,
+            progress=progress,
+        )
+    now, then = (Covered(**asking.covered(s.since, s.until, s.visits)) for s in (recent, earlier))
+    return send(TrendList(**about(site, span), **vars(found), recent=now, earlier=then))
+
+
+def _usual_split(span: Span) -> int:
+    """The start of the fewest last slots that hold a seventh of the visits, but not of all."""
+    backwards, enough = span.slots[:0:-1], span.visits * RECENT_SHARE
+    held = accumulate(slot.visits for slot in backwards)
+    starts = (slot.since for slot, visits in zip(backwards, held, strict=True) if visits >= enough)
+    return next(starts, backwards[-1].since if backwards else span.since)
+
+
+def _divide(span: Span, time: float) -> tuple[Span, Span]:
+    """The slots that end by this time, and the others."""
+    earlier = tuple(slot for slot in span.slots if slot.until <= time)
+    recent = span.slots[len(earlier) :]
+    middle = min(max(int(time), span.since), recent[0].since if recent else span.until)
+    return Span(span.since, middle, earlier), Span(middle, span.until, recent)
+
+
+@dataclass(frozen=True)
+class SlotCount(Covered):
+    """`count` of the slot's `visits` hold the pattern."""
+
+    count: int
+
+
+@dataclass(frozen=True)
+class History(Answer):
+    pattern: list[str]
+    slots: list[SlotCount]
+
+
+@router.get("/history", summary="A pattern's count in each slot", response_model=History)
+def count_history(site: Site, span: AskedSpan, path: Path) -> Response:
+    """Slots with no visits are left out. With no page, every visit counts."""
+    slots = [
+        SlotCount(
+            **asking.covered(slot.since, slot.until, slot.visits),
+            count=gather(slot.panes, path).total if path else slot.visits,
+        )
+        for slot in span.slots
+    ]
+    return send(History(**about(site, span), pattern=path, slots=slots))
+
+
+@dataclass(frozen=True)
+class PageCount:
+    page: str
+    count: int
+
+
+@dataclass(frozen=True)
+class PageList(Answer):
+    pages: list[PageCount]
+
+
+@router.get("/pages", summary="Pages by name, most visited first", response_model=PageList)
+def list_pages(
+    site: Site,
+    span: AskedSpan,
+    search: Annotated[str, Query(description="Part of the name, in any case.")] = "",
+    limit: Limit = 100,
+) -> Response:
+    visits, wanted = gather(span.panes), search.casefold()
+    pages = list(visits.pages)
+    count = count_labels(visits.rows, len(pages)) * [wanted in page.casefold() for page in pages]
+    found = [PageCount(pages[n], int(count[n])) for n in commonest(count, pages, limit)]
+    return send(PageList(**about(site, span), pages=found))
