@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from streams.ingest.columns import Table
 from streams.ingest.lines import LineParser
 from streams.ingest.records import Unreadable, Visit
 from streams.ingest.sieve import Sieve
 from streams.ingest.stitching import SESSION, cut, in_order, steps
+from streams.ingest.table_files import Table
 from streams.ingest.tables import UNTIMED, requests
 from streams.ingest.tally import Tally
 from streams.ingest.text import Block

@@ -19,7 +19,7 @@ from streams.settings import Settings
 
 if TYPE_CHECKING:
     from streams.ingest.click_files import ClickFiles
-    from streams.ingest.columns import Table
+    from streams.ingest.table_files import Table
 
 
 class Reader:
@@ -38,7 +38,7 @@ class Reader:
             head = next(chunks, b"")
             chunks = chain([head], chunks)
             if head.startswith(b"PAR1"):
-                from streams.ingest.columns import read_parquet
+                from streams.ingest.table_files import read_parquet
 
                 whole = io.BytesIO(b"".join(chunks))
                 self._add_table(read_parquet(path, whole, chosen_names(self.settings.fields)))
@@ -51,7 +51,7 @@ class Reader:
             return
         format = self.format or guess_format(first, self.settings)
         if format == "table":
-            from streams.ingest.columns import read_csv
+            from streams.ingest.table_files import read_csv
 
             self._add_table(read_csv(first, blocks, chosen_names(self.settings.fields)))
         elif format == "log":

@@ -1,6 +1,7 @@
 """What kind of text file this is, by its first lines."""
 
 import re
+from collections.abc import Callable
 
 from streams.errors import UserError
 from streams.ingest import sequences
@@ -16,18 +17,19 @@ def guess_format(first: Block, settings: Settings) -> str:
     """A log or table that we cannot read must fail as one, not pass as pages split by spaces."""
     lines = [line.strip() for line in first.text.split("\n", LINES_JUDGED)[:LINES_JUDGED]]
     lines = list(filter(None, lines)) or first.text.split(maxsplit=1)[:1]
-    if "\0" in lines[0].strip("\0"):
+    if "\0" in lines[0].lstrip("\0"):
         raise UserError(
             f"{first.file}: this is not text, gzip or Parquet; "
             "unpack it, save it as CSV, or name its --encoding"
         )
     if all(re.fullmatch(r"[-\d\s]+", line) for line in lines):
         return sequences.guess_format(lines)
-    if any(map(_is_visit, lines)):
+    if any(_can(parse_visit, line) for line in lines):
         return "visits"
 
-    from streams.ingest.columns import find_header
     from streams.ingest.fields import chosen_names
+    from streams.ingest.lines import LineParser
+    from streams.ingest.table_files import find_header
 
     def most(pattern: str | re.Pattern[str]) -> bool:
         return 2 * sum(bool(re.search(pattern, line[:2_000])) for line in lines) > len(lines)
@@ -38,6 +40,8 @@ def guess_format(first: Block, settings: Settings) -> str:
         return "log"
     if not most(r'\] "') and find_header(lines, chosen_names(settings.fields)):
         return "table"
+    if any(_can(LineParser(settings).parse, line) for line in lines[:10]):
+        return "log"
     if re.search(r"(?i)\.[ct]sv(\.gz)?$", first.file) or most(r"^[^ ,;]*[,;](?! )"):
         return "table"
     if most(_LOGGED) or any(re.search(r'"[A-Z]++ [/h]', line) for line in lines):
@@ -45,8 +49,8 @@ def guess_format(first: Block, settings: Settings) -> str:
     return "visits" if most(r"^\[") else sequences.guess_format(lines)
 
 
-def _is_visit(line: str) -> bool:
+def _can(parse: Callable[[str], object], line: str) -> bool:
     try:
-        return bool(parse_visit(line))
+        return bool(parse(line))
     except Unreadable:
         return False

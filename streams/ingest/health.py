@@ -13,7 +13,7 @@ from streams.settings import Settings
 
 LISTED = 8
 FEWEST_HITS = 5
-NEARLY_ALL = 0.95
+ASKED_FOR = ("excluded", "no referrer", "site not listed")
 ADVICE = {
     "asset": "if some are pages, set include_pages",
     "bot": "if some are people, set human_agents",
@@ -25,7 +25,7 @@ ADVICE = {
     "not a page view": "to count some, set actions",
     "bad time": "set time_format",
     "other method": "to count them, set actions or step_methods",
-    "other site": "check sites",
+    "site not listed": "check sites",
     "probe": "if some are pages, set include_pages",
     "redirect": "to count them, set actions or step_statuses",
     "unknown format": "set log_format",
@@ -88,11 +88,13 @@ def health(tally: Tally, settings: Settings, open_visits: int = 0) -> Health:
 
 def warning(tally: Tally) -> str | None:
     """Set if nearly every line is dropped."""
-    if not tally.dropped or tally.dropped.total() < NEARLY_ALL * tally.lines:
+    dropped = tally.dropped.total()
+    unasked = dropped - sum(tally.dropped[reason] for reason in ASKED_FOR)
+    if not dropped or (unasked < 0.95 * tally.lines and dropped < 0.99 * tally.lines):
         return None
     reason, _ = tally.dropped.most_common(1)[0]
     advice = f"; {ADVICE[reason]}" if reason in ADVICE else ""
-    share = min(1, tally.dropped.total() / max(1, tally.lines))
+    share = min(1, dropped / max(1, tally.lines))
     return f"{share:.1%} of the lines were dropped, most often as '{reason}'{advice}"
 
 
@@ -104,9 +106,10 @@ def _suspects(tally: Tally, settings: Settings) -> Iterator[Suspect]:
             yield Suspect(kind, f"{text}: {counts}", setting, already + new)
 
     hits = _shapes(tally.hits)
-    embedded = _mostly(_shapes(tally.at_once), hits)
-    polled = _mostly(_shapes(tally.polled), hits) - embedded
-    text = f"Look embedded, as they mostly come within {AT_ONCE_SECONDS} s of another page"
+    embedded = _reaching(_shapes(tally.at_once), 0.6, hits - _shapes(tally.entries))
+    polled = _reaching(_shapes(tally.polled), 2, hits)
+    polled = Counter({page: n for page, n in polled.items() if page not in embedded})
+    text = f"Look embedded, as they often come within {AT_ONCE_SECONDS} s of another page"
     yield from listing("embedded", text, "exclude_pages", embedded)
     yield from listing(
         "polled", "Look polled, as they come at a steady pace", "exclude_pages", polled
@@ -144,9 +147,16 @@ def _shapes(counts: Counter[str]) -> Counter[str]:
     return shapes
 
 
-def _mostly(some: Counter[str], hits: Counter[str]) -> Counter[str]:
+def _reaching(found: Counter[str], per_visit: float, hits: Counter[str]) -> Counter[str]:
+    """The pages found that often for each visit that holds them, and often enough to matter."""
     fewest = max(FEWEST_HITS, hits.total() / 1_000)
-    return Counter({p: n for p, n in some.items() if n >= max(fewest, 0.6 * hits[p]) and p != "/"})
+    return Counter(
+        {
+            page: n
+            for page, n in found.items()
+            if page != "/" and n >= max(fewest, per_visit * hits[page])
+        }
+    )
 
 
 def _grouping_helps(tally: Tally, junk: Counter[str]) -> bool:

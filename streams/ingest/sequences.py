@@ -13,6 +13,8 @@ SPMF_REMARKS = ("#", "%", "@")
 def guess_format(lines: list[str]) -> str:
     """Tell the three formats apart by a file's first lines, none of them blank."""
     rows = [line.split() for line in lines if not line.startswith(SPMF_REMARKS)]
+    if lines[0].startswith(("@CONVERTED_FROM", "@ITEM=")):
+        return "spmf"
     if any(row[-1] == "-2" or "-1" in row for row in rows):
         return "spmf"
     counted = [row[0] for row in rows if _is_counted(row)]

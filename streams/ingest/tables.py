@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from streams.errors import UserError
-from streams.ingest.columns import ROW_ORDER, Table, quoted
 from streams.ingest.fields import BLANK, Request, chosen_names, picker
 from streams.ingest.stitching import SESSION
+from streams.ingest.table_files import ROW_ORDER, Table, quoted
 from streams.ingest.table_times import read_times
 from streams.settings import Settings
 
@@ -17,7 +17,9 @@ def settle_roles(table: Table, settings: Settings) -> Table:
     """Leave out the columns that say nothing, and ask for those that are missing."""
     chosen = chosen_names(settings.fields)
     names = {
-        role: name for role, name in table.names.items() if not BLANK.issuperset(table.cells[role])
+        role: name
+        for role, name in table.names.items()
+        if not table.lines or not BLANK.issuperset(table.cells[role])
     }
     cells = dict(table.cells)
     if names.get("host") in (names.get("page"), names.get("request")):
@@ -33,7 +35,7 @@ def settle_roles(table: Table, settings: Settings) -> Table:
         names.pop("type", None)
 
     for role, others in (("page", {"request"}), ("visitor", {"session", "address"})):
-        if table.lines and not names.keys() & {role, *others}:
+        if not names.keys() & {role, *others}:
             raise UserError(
                 f"{table.file}: no column is known to hold the {role}; "
                 f"add --fields {role}=NAME with one of {quoted(table.header)}"

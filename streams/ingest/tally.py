@@ -12,6 +12,7 @@ AT_ONCE_SECONDS = 2
 POLLS = 5
 STUDY_ALL_UNTIL, THEN_ONE_IN = 20_000, 16
 PAGES_KEPT = 2_000
+PAGE_COUNTS = ("posts", "redirects", "hits", "entries", "at_once", "polled", "routes")
 
 
 @dataclass
@@ -31,9 +32,10 @@ class Tally:
 
     # From a sample of the visits:
     studied: int = 0
-    hits: Counter[str] = field(default_factory=Counter)
-    at_once: Counter[str] = field(default_factory=Counter)  # hits just after another page
-    polled: Counter[str] = field(default_factory=Counter)  # hits at a steady pace
+    hits: Counter[str] = field(default_factory=Counter)  # visits that hold the page
+    entries: Counter[str] = field(default_factory=Counter)  # those that have it only at their start
+    at_once: Counter[str] = field(default_factory=Counter)  # those with it just after another
+    polled: Counter[str] = field(default_factory=Counter)  # clicks at a steady pace
     routes: Counter[str] = field(default_factory=Counter)  # two pages in a row, on two lines
 
     def count_visit(self, clicks: list[Click], pages: list[str]) -> None:
@@ -50,10 +52,16 @@ class Tally:
         times: dict[str, list[float]] = {}
         for time, _, page, _ in clicks:
             times.setdefault(page, []).append(time)
-            self.hits[page] += 1
-        for before, after in pairwise(clicks):
-            if after[0] - before[0] <= AT_ONCE_SECONDS and after[2] != before[2] and after[3]:
-                self.at_once[after[2]] += 1
+        self.hits.update(times.keys())
+        if pages.count(pages[0]) == 1:
+            self.entries[pages[0]] += 1
+        self.at_once.update(
+            {
+                page
+                for (earlier, _, other, _), (time, _, page, referred) in pairwise(clicks)
+                if referred and page != other and time - earlier <= AT_ONCE_SECONDS
+            }
+        )
         for page, moments in times.items():
             if len(moments) >= POLLS and _is_steady(moments):
                 self.polled[page] += len(moments)
@@ -68,8 +76,8 @@ class Tally:
 
     def trim(self) -> None:
         """Forget rare pages, so that memory stays bounded."""
-        for name, counts in vars(self).items():
-            if isinstance(counts, Counter) and len(counts) > 2 * PAGES_KEPT:
+        for name in PAGE_COUNTS:
+            if len(counts := getattr(self, name)) > 2 * PAGES_KEPT:
                 setattr(self, name, Counter(dict(counts.most_common(PAGES_KEPT))))
 
     @classmethod

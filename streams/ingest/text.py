@@ -99,8 +99,9 @@ def blocks(file: str, chunks: Iterator[bytes], encoding: str) -> Iterator[Block]
     line, rest = 1, ""
     try:
         for text in webencodings.iter_decode(chunks, encoding, "surrogateescape")[0]:
-            whole, newline, rest = (rest + newlines.decode(text)).rpartition("\n")
-            if newline:
+            rest += newlines.decode(text)
+            if len(rest) >= BLOCK_BYTES // 4 and "\n" in rest:
+                whole, _, rest = rest.rpartition("\n")
                 yield Block(file, line, whole)
                 line += whole.count("\n") + 1
             if len(rest) > MAX_LINE_LENGTH:

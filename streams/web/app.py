@@ -6,7 +6,7 @@ from fastapi import FastAPI
 
 from streams.settings import Settings
 from streams.stages.stage import Tasks
-from streams.web import door, forwarding, limits, patterns, probes, questions, sites
+from streams.web import door, forwarding, health, limits, patterns, probes, questions, sites
 
 
 def create_app(settings: Settings, tasks: Tasks) -> FastAPI:
@@ -24,6 +24,7 @@ def create_app(settings: Settings, tasks: Tasks) -> FastAPI:
     app.include_router(door.router)
     app.include_router(probes.router)
     app.include_router(sites.router)
+    app.include_router(health.router)
     app.include_router(patterns.router)
     app.include_router(questions.router)
     return app

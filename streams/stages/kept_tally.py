@@ -1,0 +1,62 @@
+"""A task's part of the health report, as it is stored and shown."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import msgspec
+
+from streams.ingest.tally import PAGE_COUNTS, Tally
+from streams.stages.stage import Step
+
+# Counts of pages are large and only give hints, so a crash may lose this much of them.
+STORE_PAGES_SECONDS = 60
+METRICS = {
+    "lines": "log_lines",
+    "visits": "visits",
+    "late": "late_clicks",
+    "cut_short": "cut_visits",
+}
+
+
+class Shown(NamedTuple):
+    tally: Tally
+    open_visits: int
+
+
+class KeptTally:
+    def __init__(self, stored: Mapping[str, bytes]) -> None:
+        self._stored = {name: stored.get(name, b"{}") for name in ("tally/counts", "tally/pages")}
+        counts, pages = map(msgspec.json.decode, self._stored.values())
+        self.tally = Tally.of(counts | pages)
+        self._before = Tally.of(vars(self.tally))
+        self._store_pages_at = 0.0
+
+    def forget_pages(self) -> None:
+        for name in PAGE_COUNTS:
+            getattr(self.tally, name).clear()
+        self.tally.studied = 0
+        self._store_pages_at = 0.0
+
+    def add_to(self, step: Step, now: float, open_visits: int = 0) -> None:
+        self.tally.trim()
+        copy = Tally.of(vars(self.tally))
+        step.shown = Shown(copy, open_visits)
+        step.dropped = copy.dropped - self._before.dropped
+        step.counts = {
+            metric: added
+            for name, metric in METRICS.items()
+            if (added := getattr(copy, name) - getattr(self._before, name))
+        }
+        self._before = copy
+
+        counts = dict(vars(copy))
+        pages = {name: counts.pop(name) for name in (*PAGE_COUNTS, "studied")}
+        self._store(step, "tally/counts", counts)
+        if now >= self._store_pages_at:
+            self._store(step, "tally/pages", pages)
+            self._store_pages_at = now + STORE_PAGES_SECONDS
+
+    def _store(self, step: Step, name: str, fields: dict[str, Any]) -> None:
+        value = msgspec.json.encode(fields)
+        if value != self._stored[name]:
+            step.writes[name] = self._stored[name] = value

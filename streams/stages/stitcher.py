@@ -1,0 +1,145 @@
+"""The stage that gathers each visitor's clicks, and sends a visit to its miner once it ends."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from operator import attrgetter
+
+import msgspec
+import numpy as np
+
+from mining import Visits
+from streams.ingest.stitching import CLICK_SIZE, cut, in_order, steps
+from streams.settings import Settings
+from streams.stages import dispatches
+from streams.stages.kept_tally import KeptTally
+from streams.stages.open_visits import Open, OpenVisits
+from streams.stages.parcels import Parcel, wrap
+from streams.stages.stage import Place, Record, Step
+from streams.stages.watermarks import NEVER, Watermarks
+
+WAIT_SECONDS = 0.25
+STEP_VISITS = 50_000
+SWEPT_PER_SECOND = 200_000  # of open visits, which keeps looking at them a small part of the work
+CLICKS_PER_OPEN_VISIT = 10  # on average, before `max_open_visits` counts as reached
+
+
+class Stitcher:
+    """A visit ends in one of three ways.
+
+    The site's watermark passes its last click by the idle time and the lateness. Or nothing of it
+    has arrived for that long, with every partition caught up, which ends a visit whose clock is
+    wrong. Or too many are open.
+    """
+
+    def __init__(self, settings: Settings, place: Place, stored: Mapping[str, bytes]) -> None:
+        self._settings, self._place = settings, place
+        self._patience_seconds = 60 * settings.visit_idle_minutes + settings.lateness_seconds
+        self._marks = Watermarks(settings.lateness_seconds, stored)
+        self._open = OpenVisits(stored)
+        self._kept = KeptTally(stored)
+        self._ended: dict[str, list[tuple[list[str], float]]] = defaultdict(list)
+        self._unswept: list[dict[int, Open]] = []
+        self._sweep_at = 0.0
+        self._due_at = math.inf
+
+    def take(self, records: Sequence[Record], now: float) -> None:
+        self._due_at = min(self._due_at, now + WAIT_SECONDS)
+        for record in records:
+            try:
+                message = dispatches.decode(record.value or b"")
+            except (msgspec.DecodeError, UnicodeError, RecursionError):
+                self._kept.tally.dropped["not a dispatch"] += 1
+                continue
+            if isinstance(message, dispatches.Forget):
+                self._forget(message.site)
+            else:
+                self._marks.hear(message, now)
+                self._add(message)
+
+    def _add(self, dispatch: dispatches.Dispatch) -> None:
+        for site, visitor, trail in dispatch.trails:
+            times, watermark = trail[::CLICK_SIZE], self._marks.of(site)
+            earliest = min(times)
+            if is_late := earliest < watermark:
+                self._kept.tally.late += sum(time < watermark for time in times)
+            self._open.add(Open(site, visitor, trail, earliest, self._marks.clock, is_late))
+
+    def _forget(self, site: str) -> None:
+        for visitor in [visitor for visitor in self._open if visitor.site == site]:
+            self._open.end(visitor.visitor, len(visitor.trail) // CLICK_SIZE)
+        self._marks.forget(site)
+        self._kept.forget_pages()
+
+    def is_due(self, now: float, caught_up: bool) -> bool:
+        return now >= self._due_at or bool(self._unswept)
+
+    def step(self, now: float, caught_up: bool) -> Step:
+        tally = self._kept.tally
+        visits_before = tally.visits
+        if not self._unswept and now >= self._sweep_at:
+            self._unswept = list(self._open.shards)
+            self._sweep_at = now + len(self._open) / SWEPT_PER_SECOND
+        if self._unswept:
+            self._sweep(until_visits=visits_before + STEP_VISITS)
+        if not self._unswept:
+            self._make_room()
+
+        step = Step(writes=self._open.writes() | self._marks.writes())
+        topic, partitions = self._settings.topics.by_site, self._place.internal_partitions
+        for site, ended in self._ended.items():
+            pages, times = zip(*sorted(ended, key=lambda visit: visit[1]), strict=True)
+            parcel = Parcel(Visits.of(pages), np.array(times, np.int64))
+            step.outputs += wrap(site, parcel, topic, partitions)
+        step.levels = {"open_visits": len(self._open)}
+        self._kept.add_to(step, now, len(self._open))
+        self._ended.clear()
+        self._due_at = math.inf
+        return step
+
+    def _sweep(self, until_visits: int) -> None:
+        patience, drained_at = self._patience_seconds, self._marks.drained_at
+        passed: dict[str, float] = defaultdict(lambda: NEVER)
+        passed.update((site, mark - patience) for site, mark in self._marks.advance().items())
+        abandoned_at, settled_at = (
+            drained_at - patience,
+            drained_at - self._settings.lateness_seconds,
+        )
+        while self._unswept and self._kept.tally.visits < until_visits:
+            for visitor in [
+                visitor
+                for visitor in self._unswept.pop().values()
+                if visitor.earliest <= passed[visitor.site] or visitor.arrived_at <= abandoned_at
+            ]:
+                if visitor.arrived_at <= abandoned_at:
+                    self._end(visitor, math.inf)
+                elif not visitor.is_late or visitor.arrived_at <= settled_at:
+                    self._end(visitor, passed[visitor.site])
+
+    def _make_room(self) -> None:
+        """End the visits that have been quiet for longest, and a few more, so that this is rare."""
+        most = math.ceil(self._settings.max_open_visits / self._place.partitions)
+        visitors = len(self._open)
+        if visitors <= most and self._open.clicks <= most * CLICKS_PER_OPEN_VISIT:
+            return
+        most -= most // 20
+        for visitor in sorted(self._open, key=attrgetter("arrived_at")):
+            if visitors <= most and self._open.clicks <= most * CLICKS_PER_OPEN_VISIT:
+                break
+            self._end(visitor, math.inf)
+            self._kept.tally.cut_short += 1
+            visitors -= 1
+
+    def _end(self, visitor: Open, until: float) -> None:
+        """End those of the visitor's visits whose last click is no later than `until`."""
+        ended = 0
+        for visit in cut(in_order(visitor.trail), self._settings):
+            last = visit[-1][0]
+            if last > until:
+                visitor.earliest = last
+                break
+            ended += len(visit)
+            if pages := steps(visit, self._settings, self._kept.tally):
+                self._ended[visitor.site].append((pages, last))
+        if ended:
+            self._open.end(visitor.visitor, ended)

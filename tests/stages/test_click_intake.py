@@ -1,0 +1,77 @@
+import json
+
+from streams.stages import dispatches
+from tests.ingest.logs import FIREFOX, line
+from tests.stages.pipeline import Pipeline
+
+
+def test_a_bad_line_is_reported_and_costs_no_other():
+    pipeline = Pipeline()
+    pipeline.send(b"\n".join([line("/a").encode(), b"secret \xff", b"", line("/b", 1).encode()]))
+    pipeline.run_out()
+    assert pipeline.pages == [["/a", "/b"]]
+    (report,) = pipeline.rejected
+    assert (report["reason"], report["offset"], report["line"]) == ("unknown format", 0, 2)
+    assert "secret" not in str(report)
+
+
+def test_nothing_about_a_visitor_is_sent_or_stored():
+    token = "3f2b8c1e-9d4a-4e6b-8a57-0c1d2e3f4a5b"
+    pipeline = Pipeline()
+    pipeline.send(
+        line(f"/reset/{token}?mail=hidden", referrer="https://hidden.example/"),
+        line(f"/pay/{token}", method="POST"),
+        line("/a;jsessionid=hidden", who="10.0.0.1", more=' "203.0.113.7"'),
+        json.dumps({"visitor": "hidden", "page": "/b", "time": 5}),
+        json.dumps({"visitor": "hidden", "page": "/b", "time": "hidden"}),
+        json.dumps({"host": "203.0.113.7", "path": "/c", "code": "200", "date": 5.0}),
+    )
+    written = b""
+    for _ in range(40):
+        pipeline.run(60, tick=15)
+        written += b"".join(value for task in pipeline.tasks for value in task.stored.values())
+    written += b"".join((output.key or b"") + output.value for output in pipeline.outputs)
+    assert b"/reset/:id" in written
+    for secret in ("hidden", token, "203.0.113", "10.0.0.1", FIREFOX[:20]):
+        assert secret.encode() not in written
+
+
+def test_the_hash_of_a_visitor_depends_on_the_key():
+    def hashed(key):
+        pipeline = Pipeline(stitchers=1)
+        object.__setattr__(pipeline.settings, "visitor_key", key)
+        pipeline.intakes[0].restart()
+        pipeline.send(line("/a"))
+        pipeline.run(15)
+        sent = [dispatches.decode(record.value) for record in pipeline.stitchers[0].log]
+        return [visitor for dispatch in sent for _, visitor, _ in dispatch.trails]
+
+    assert hashed("one") == hashed("one") != hashed("two")
+
+
+def test_a_w3c_header_outlives_a_restart():
+    pipeline = Pipeline()
+    pipeline.send("#Fields: c-ip date time cs-uri-stem")
+    pipeline.run(15)
+    pipeline.intakes[0].restart()
+    pipeline.send("203.0.113.7 2026-03-04 10:00:00 /a")
+    pipeline.run_out()
+    assert pipeline.pages == [["/a"]]
+
+
+def test_only_listed_sites_pass():
+    pipeline = Pipeline(sites=("shop",))
+    pipeline.send(json.dumps({"site": "shop", "message": line("/a")}), line("/b"))
+    pipeline.run_out()
+    assert [(site, pages) for site, pages, _ in pipeline.visits] == [("shop", ("/a",))]
+    assert pipeline.tally.dropped == {"site not listed": 1}
+
+
+def test_a_large_dispatch_is_split_and_only_its_last_part_says_caught_up():
+    trail = [item for time in range(3_000) for item in (time, time, "/" + "x" * 500, True)]
+    progress = [(f"{site:0>200}", dispatches.Progress(1.0, [])) for site in range(6_000)]
+    whole = dispatches.Dispatch(0, 1, 0.0, True, [("site", 7, trail)], progress)
+    parts = [dispatches.decode(value) for value in dispatches.fitted(whole)]
+    assert [item for part in parts for _, _, own in part.trails for item in own] == trail
+    assert [item for part in parts for item in part.progress] == progress
+    assert [part.caught_up for part in parts] == [False] * (len(parts) - 1) + [True]
