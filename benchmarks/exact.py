@@ -1,0 +1,51 @@
+"""`mine` against the fastest peer. Arguments name the data sets; the default is all of them."""
+
+import sys
+from functools import partial
+from statistics import geometric_mean
+
+from benchmarks import peers
+from benchmarks.timing import best_of, heading, ms, row
+from benchmarks.workloads import GENERATED, REAL, load
+from mining import Visits, mine
+from mining.thresholds import threshold
+
+
+def compare(name, support):
+    visits = load(name)
+    ours, found = best_of(3, partial(mine, visits, support, threads=1))
+    kernel, _ = best_of(3, partial(mine, Visits.of(visits), support, threads=1))
+    peer = peers.fastest([(visits, threshold(support, len(visits)))], found)
+    ratios = f"{peer.seconds / ours:.1f}", f"{peer.seconds / kernel:.1f}"
+    row(
+        name,
+        f"{support * 100:g}%",
+        f"{len(found):,}",
+        peer.peer,
+        ms(peer.seconds),
+        ms(ours),
+        *ratios,
+    )
+    return peer.seconds / ours
+
+
+def main(names):
+    for sets in (REAL, GENERATED):
+        cases = [(name, s) for name in sets if name in names for s in sets[name]]
+        if cases:
+            heading(
+                "Set",
+                "Support",
+                "Patterns",
+                "Fastest peer",
+                "Its ms",
+                "Our ms",
+                "Ratio",
+                "Ratio, encoded",
+            )
+            ratios = [compare(*case) for case in cases]
+            print(f"\nLeast {min(ratios):.1f}, geometric mean {geometric_mean(ratios):.1f}.")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or [*REAL, *GENERATED])
