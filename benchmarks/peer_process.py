@@ -67,6 +67,9 @@ PEERS = {
 if __name__ == "__main__":
     job = json.load(sys.stdin)
     mine, as_pairs = PEERS[job["peer"]]()
+    if job["peer"].startswith("effspm"):  # there a minus sign begins a new step
+        for visits, _ in job["batches"]:
+            visits[:] = [[-item for item in visit] for visit in visits]
     signal.setitimer(signal.ITIMER_REAL, job["limit"])
     started = time.perf_counter()
     found = [mine(batch, least) for batch, least in job["batches"]]

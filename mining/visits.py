@@ -1,10 +1,12 @@
 """Visits, encoded once for every miner and question."""
 
+import struct
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, count, repeat
+from operator import itemgetter
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -16,6 +18,8 @@ from mining.rows import Rows, concatenate, row_numbers, starts_of, take
 
 AnyVisits: TypeAlias = "Visits | Iterable[Iterable[Hashable]]"
 
+_LOOKUPS_AT_ONCE = 4_096  # in one call into C, and few enough to stay in the cache
+
 
 class Labels(defaultdict[Hashable, int]):
     """Numbers pages in the order in which they are first seen."""
@@ -23,8 +27,13 @@ class Labels(defaultdict[Hashable, int]):
     def __init__(self) -> None:
         super().__init__(count().__next__)
 
-    def of(self, pages: Iterable[Hashable]) -> Ints:
-        return np.fromiter(map(self.__getitem__, pages), np.int32)
+    def of(self, pages: Sequence[Hashable]) -> Ints:
+        labels = np.empty(len(pages), np.int32)
+        for first in range(0, len(pages), _LOOKUPS_AT_ONCE):
+            some = pages[first : first + _LOOKUPS_AT_ONCE]
+            found = itemgetter(*some)(self) if len(some) > 1 else [self[some[0]]]
+            struct.pack_into(f"{len(some)}i", labels.data, labels.itemsize * first, *found)
+        return labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,11 +52,11 @@ class Visits:
     def of(visits: AnyVisits) -> "Visits":
         if isinstance(visits, Visits):
             return visits
-        lists = [visit if type(visit) is list else list(visit) for visit in visits]
-        start = starts_of(np.fromiter(map(len, lists), np.int64, len(lists)))
+        clicks: list[Hashable] = []
+        start = np.fromiter(map(len, map(clicks.__iadd__, chain([()], visits))), np.int64)
         labels = Labels()
-        label = labels.of(chain.from_iterable(lists))
-        return Visits(list(labels), Rows(label, start, np.ones(len(lists), np.int64)))
+        rows = Rows(labels.of(clicks), start, np.ones(len(start) - 1, np.int64))
+        return Visits(list(labels), rows)
 
     @staticmethod
     def join(parts: Sequence["Visits"]) -> "Visits":

@@ -58,5 +58,5 @@ class Columns:
 def _encoded(pages: list[list[Any]]) -> Visits:
     """With text for every page. Only the distinct pages are converted."""
     visits, text = Visits.of(pages), Labels()
-    label = text.of(map(str, visits.pages))[visits.rows.label]
+    label = text.of(list(map(str, visits.pages)))[visits.rows.label]
     return Visits(list(text), visits.rows._replace(label=label))
