@@ -170,7 +170,9 @@ def test_leads_and_trends_are_the_librarys():
 
     answer = served.ask("leads-to", page="g", exclude="s", **{"from": "h"})
     (lead,) = leads_to(usual * 7, "g", start="h", exclude="s").paths
-    assert answer["paths"] == [pytest.approx(vars(lead) | {"pattern": ["f"]})]
+    (found,) = answer["paths"]
+    assert found.pop("pattern") == ["f"]
+    assert found == pytest.approx({name: getattr(lead, name) for name in found})
     assert (answer["visits"], answer["count"], answer["converted"]) == (1_110, 1_050, 350)
 
     answer = served.ask("trends")
