@@ -24,7 +24,7 @@ class Columns:
     def read(self, lines: Sequence[bytes], default_times: Iterable[float]) -> bool:
         """Add the lines if `parse_visit` would take every one. If not, add none."""
         try:
-            records = [r if type(r) is _Record else _Record(r) for r in map(_decode, lines)]
+            records = [_Record(r) if isinstance(r, list) else r for r in map(_decode, lines)]
             given = {time: seconds(time) for time in {r.time for r in records} if time is not None}
         except (ValueError, RecursionError):
             return False
