@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from streams.ingest.lines import LineParser
 from streams.ingest.records import Unreadable, Visit
 from streams.ingest.sieve import Sieve
 from streams.ingest.stitching import SESSION, cut, in_order, steps
@@ -15,22 +14,19 @@ from streams.settings import Settings
 
 class ClickFiles:
     def __init__(
-        self, settings: Settings, tally: Tally, reject: Callable[[str, Unreadable], None]
+        self, settings: Settings, tally: Tally, note_bad: Callable[[str, Unreadable], None]
     ) -> None:
-        self.settings, self.tally, self.reject = settings, tally, reject
+        self.settings, self.tally, self.note_bad = settings, tally, note_bad
         self.sieve = Sieve(settings, tally)
 
     def add_log(self, blocks: Iterable[Block]) -> None:
-        parse, add, tally = LineParser(self.settings).parse, self.sieve.add, self.tally
+        add_line, tally = self.sieve.add_line, self.tally
         for block in blocks:
             for index, line in enumerate(block.lines()):
                 try:
-                    if not (request := parse(line)):
-                        continue
-                    add(request, tally.lines)
+                    add_line(line, tally.lines)
                 except Unreadable as error:
-                    self.reject(block.place(index), error)
-                tally.lines += 1
+                    self.note_bad(block.place(index), error)
             tally.trim()
 
     def add_table(self, table: Table) -> None:
@@ -39,8 +35,7 @@ class ClickFiles:
             try:
                 self.sieve.add(request, rank)
             except Unreadable as error:
-                self.reject(f"{table.file}:{line}", error)
-            self.tally.lines += 1
+                self.note_bad(f"{table.file}:{line}", error)
 
     def visits(self) -> Iterator[Visit]:
         trails = dict(reversed(self.sieve.trails.items()))
@@ -51,3 +46,4 @@ class ClickFiles:
                 if pages := steps(visit, self.settings, self.tally):
                     end = visit[-1][0]
                     yield Visit(site, pages, None if end == UNTIMED else end)
+        self.tally.trim()

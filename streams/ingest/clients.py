@@ -1,16 +1,18 @@
 """Who sent a request: which address is really theirs, and whether they are a bot."""
 
 import re
-from functools import cache, lru_cache
+from functools import cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import Any
 
 import re2
 from crawlerdetect.providers import crawlers, exclusions
 
+from streams.ingest.memo import Memo
 from streams.ingest.settings import Clicks
 
 PRIVATE = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "127.0.0.0/8", "::1", "fc00::/7")
+MAX_HOPS = 20
 MAX_AGENT_LENGTH = 1_000  # of the part that is judged
 
 
@@ -19,16 +21,17 @@ class Clients:
         self.proxies = [ip_network(network) for network in (*PRIVATE, *settings.trusted_proxies)]
         self.bots = [re.compile(pattern, re.IGNORECASE) for pattern in settings.bot_agents]
         self.humans = [re.compile(pattern, re.IGNORECASE) for pattern in settings.human_agents]
-        self.address = lru_cache(1 << 14)(self._address)
-        self.is_bot = lru_cache(1 << 14)(self._is_bot)
+        self.address = Memo(self._address)
+        self.is_bot = Memo(self._is_bot)
 
-    def _address(self, peer: str, forwarded: str | None) -> str:
+    def _address(self, said: tuple[str, str | None]) -> str:
         """Walk back from the peer for as long as each hop is a proxy of ours.
 
         Whatever lies before the first public address is the client's own word.
         """
+        peer, forwarded = said
         client = peer
-        for hop in reversed(f"{forwarded or ''},{peer}".split(",")):
+        for hop in reversed(f"{forwarded or ''},{peer}".split(",")[-MAX_HOPS:]):
             if address := parse_address(hop.strip(" +")):
                 client = str(address)
                 if not any(address in network for network in self.proxies):
@@ -38,6 +41,7 @@ class Clients:
         return client
 
     def _is_bot(self, agent: str) -> bool:
+        agent = agent[:MAX_AGENT_LENGTH]
         if any(pattern.search(agent) for pattern in self.humans):
             return False
         if agent in ("", "-") or any(pattern.search(agent) for pattern in self.bots):

@@ -70,7 +70,7 @@ class Reader:
     def clicks(self) -> "ClickFiles":
         from streams.ingest.click_files import ClickFiles
 
-        return ClickFiles(self.settings, self.tally, self._reject)
+        return ClickFiles(self.settings, self.tally, self._note_bad)
 
     def _add_table(self, table: "Table") -> None:
         from streams.ingest.tables import settle_roles
@@ -87,11 +87,11 @@ class Reader:
                 try:
                     yield parse_visit(line.lstrip("\ufeff"))
                 except Unreadable as error:
-                    self._reject(block.place(index), error)
+                    self.tally.dropped[error.args[0]] += 1
+                    self._note_bad(block.place(index), error)
 
-    def _reject(self, place: str, error: Unreadable) -> None:
+    def _note_bad(self, place: str, error: Unreadable) -> None:
         reason, detail = error.args
-        self.tally.dropped[reason] += 1
         self.first_bad.setdefault(reason, f"{place}: {reason}: {detail}")
 
     def _add(self, visits: Iterable[Visit]) -> None:

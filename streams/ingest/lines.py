@@ -114,7 +114,7 @@ def _common(line: str) -> Request | None:
     if not found:
         return None
     host, address, time, request, status, referrer, agent = found.groups()
-    forwarded = _ADDRESSES.search(line, found.end())
+    forwarded = _ADDRESSES.search(line, found.end()) if found.end() < len(line) else None
     return Request(
         address=address,
         forwarded=forwarded and forwarded[1],

@@ -2,31 +2,34 @@
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import parse_qsl, quote, unquote_to_bytes
 
+from streams.ingest.memo import Memo
 from streams.ingest.records import MAX_PAGE_LENGTH
 from streams.ingest.settings import Clicks, rewrite_rule
-from streams.ingest.tokens import is_token
+from streams.ingest.tokens import MAY_HOLD_TOKEN, is_token
+
+MAX_TARGET_LENGTH = 8_192  # the longest request that nginx and Apache take by default
 
 _URL = re.compile(r"(?i)https?://(?:[^/?#@]*+@)?([^/?#]*+)")
 _SESSION = re.compile(r"(?i);[\w.-]{0,40}?(?:sess\w{0,9}|sid)=[^/;]*|/\((?:[ASF]\(\w*\))+\)")
-_ASSET = re.compile(
-    r"(?i)\.(?:css|m?js|map|json|xml|txt|rss|atom|webmanifest|wasm|swf|ico|png|jpe?g|gif|svgz?"
-    r"|webp|avif|bmp|tiff?|xbm|woff2?|[ot]tf|eot|mp[34g]|mpeg|m4[asv]|m3u8|mov|avi|web[ma]|og[gv]"
-    r"|wav|vtt|pdf|docx?|xlsx?|csv|zip|t?gz|bz2|xz|tar|rar|7z|jar|exe|dmg|apk|deb|rpm|iso)$"
+_ASSET_ENDINGS = (
+    "css|m?js|map|json|xml|txt|rss|atom|webmanifest|wasm|swf|ico|png|jpe?g|gif|svgz?"
+    "|webp|avif|bmp|tiff?|xbm|woff2?|[ot]tf|eot|mp[34g]|mpeg|m4[asv]|m3u8|mov|avi|web[ma]|og[gv]"
+    "|wav|vtt|pdf|docx?|xlsx?|csv|zip|t?gz|bz2|xz|tar|rar|7z|jar|exe|dmg|apk|deb|rpm|iso"
 )
-_ASSET_FOLDER = re.compile(
-    r"(?i)/(?:images?|img|thumbs?|static|assets|api|ajax|_next|cdn-cgi|wp-json)(?:/|$)"
-)
+_ASSET = re.compile(rf"(?i)\.(?:{_ASSET_ENDINGS})$")
+_ASSET_FOLDERS = "images?|img|thumbs?|static|assets|api|ajax|_next|cdn-cgi|wp-json"
+_ASSET_FOLDER = re.compile(rf"(?i)/(?:{_ASSET_FOLDERS})(?:/|$)")
 _ENDS_LIKE_A_PAGE = re.compile(r"(?i)\.(?:[sx]?html?|php|aspx?|jsp|cfm)$")
 _PROBE = re.compile(
     r"(?i)/(?:\.|(?:_*health[-_]?(?:z|check)|readyz|livez|server-status|nginx_status"
     r"|actuator)(?:/|$))"
 )
-_PROBE_OR_PAGE = re.compile(r"(?i)/(?:health|ping|ready|status|metrics)$")
+_PROBE_OR_PAGE = {"/health", "/ping", "/ready", "/status", "/metrics"}
 _SECTION = re.compile(r"((?:/[a-z]{1,2}(?:[-_][A-Za-z]{2})?(?=/[^/\d]))*+/[^/]++)/.*", re.DOTALL)
+_PLAIN_PATH = re.compile(r"(?:/[\w.,-]++)++", re.ASCII)
 _NOT_PLAIN = re.compile(r"[^!-$&-\[\]-~]")
 _ESCAPED_BYTE = re.compile(r"\\x([0-9a-fA-F]{2})")
 
@@ -48,28 +51,49 @@ class Pages:
         self.excluded = _globs(settings.exclude_pages)
         self.included = _globs(settings.include_pages)
         self.rewrites = [rewrite_rule(rule) for rule in settings.rewrite_pages]
-        self._cached = lru_cache(1 << 15)(self._page)
+        self._by_target = Memo(self._page)
+        self.by_request = Memo(self._requested)
+
+        # Most of a log is assets under countless names. This spots the plain ones in a raw line.
+        starts = [
+            re.split(r"[^a-zA-Z0-9/-]", glob)[0]
+            for glob in (*settings.actions, *settings.include_pages)
+        ]
+        wanted = "|".join(re.escape(start.rstrip("/")) for start in starts) if starts else "(?!)"
+        self.shows_an_asset = re.compile(
+            rf'[^"]++(?<=\] )"GET (?!{wanted})'
+            rf"(?:/(?:{_ASSET_FOLDERS})/[\w/-]*+|/[\w/.-]*\.(?:{_ASSET_ENDINGS}))[? ]"
+        ).match
 
     def page(self, target: str, query: str | None = None) -> Page:
         """`target` is a path, a URL, or the name of an event or an item."""
         if target[0] == "/" or _URL.match(target):
             target, _, own_query = target.partition("#")[0].partition("?")
-            query = self._kept(own_query or query or "") if self.settings.keep_query else ""
-        else:
-            query = ""
-        if len(target) + len(query) > 3 * MAX_PAGE_LENGTH:
-            return Page("", dropped="too large")
-        return self._cached(target, query)
+            if self.settings.keep_query:
+                target += f"?{own_query or (query or '').removeprefix('?')}"
+        return self._by_target[target]
 
-    def _page(self, target: str, query: str) -> Page:
-        url = _URL.match(target)
-        host = url and url[1]
-        path = target.encode(errors="backslashreplace").decode()
+    def _requested(self, line: str) -> tuple[str | None, Page]:
+        """The method and the page in a line such as GET /cart HTTP/1.1."""
+        method, target = (None, line) if line[0] == "/" else line.partition(" ")[::2]
+        target = target.rpartition(" HTTP/")[0] or target
+        if not target.startswith(("/", "http")):
+            return method, Page("", dropped="empty request")
+        return method, self.page(target)
+
+    def _page(self, target: str) -> Page:
+        if len(target) > MAX_TARGET_LENGTH:
+            return Page("", dropped="too large")
+        url = None if target[0] == "/" else _URL.match(target)
+        host, query = url and url[1], ""
         if is_path := bool(url) or target[0] == "/":
-            path = _path(target[url.end() :] if url else target)
-        action = next((glob for glob, matches in self.actions if matches.match(path)), None)
+            target, _, query = target[url.end() if url else 0 :].partition("?")
+            path = _path(target)
+        else:
+            path = target.encode(errors="backslashreplace").decode()
+        action = self._action(path)
         suspect = is_path and not action and not self.included.match(path)
-        if suspect and _ASSET.search(path):
+        if suspect and "." in path and _ASSET.search(path):
             return Page("", host, "asset")
         if suspect and _PROBE.match(path):
             return Page("", host, "probe")
@@ -78,31 +102,32 @@ class Pages:
         for rule, replacement in self.rewrites:
             name = rule.sub(replacement, name)
         was_rewritten = name != path
-        if is_path:
+        if is_path and MAY_HOLD_TOKEN.search(name):
             name = "/".join(map(self._masked, name.split("/")))
-        masked = name
-        action = action or next((glob for glob, found in self.actions if found.match(name)), None)
+        masked, action = name, action or self._action(name)
         if self.settings.group_sections and not was_rewritten:
             name = action or section(name)
-        name += query
-        if not name or any(map(self.excluded.match, (path, masked, name))):
+        name += query and self._kept(query)
+        excluded = self.settings.exclude_pages and map(self.excluded.match, (path, masked, name))
+        if not name or any(excluded):
             return Page("", host, "excluded")
         if len(name) > MAX_PAGE_LENGTH:
             return Page("", host, "too large")
-        return Page(
-            name,
-            host,
-            is_action=bool(action),
-            in_asset_folder=suspect
-            and bool(_ASSET_FOLDER.match(path) and not _ENDS_LIKE_A_PAGE.search(path)),
-            may_be_probe=suspect and bool(_PROBE_OR_PAGE.match(path)),
-        )
+        in_folder = suspect and _ASSET_FOLDER.match(path) and not _ENDS_LIKE_A_PAGE.search(path)
+        may_be_probe = suspect and path.lower() in _PROBE_OR_PAGE
+        return Page(name, host, None, bool(action), bool(in_folder), may_be_probe)
+
+    def _action(self, page: str) -> str | None:
+        for glob, pattern in self.actions:
+            if pattern.match(page):
+                return glob
+        return None
 
     def _masked(self, text: str) -> str:
-        return ":id" if len(text) > 5 and not self.settings.keep_tokens and is_token(text) else text
+        return ":id" if not self.settings.keep_tokens and is_token(text) else text
 
     def _kept(self, query: str) -> str:
-        values = dict(parse_qsl(query.removeprefix("?"), errors="surrogateescape"))
+        values = dict(parse_qsl(query, errors="surrogateescape"))
         kept = [
             f"{name}={self._masked(_escaped(values[name], '%#&'))}"
             for name in self.settings.keep_query
@@ -123,6 +148,8 @@ def section(page: str) -> str:
 
 def _path(target: str) -> str:
     """One spelling: no empty segments, and only what is reserved or unprintable stays encoded."""
+    if _PLAIN_PATH.fullmatch(target):
+        return target
     segments = filter(None, _SESSION.sub("", target).split("/"))
     return "/" + "/".join(map(_respelled, segments))
 

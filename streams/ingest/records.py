@@ -5,12 +5,13 @@ A page is text everywhere. An integer page stands for its digits, so `7` and `"7
 
 import re
 from collections.abc import Callable
+from datetime import UTC, datetime
 from typing import Annotated, Any, NamedTuple
 
 import msgspec
 from msgspec import Meta
 
-from streams.ingest.times import rfc3339, seconds
+from streams.ingest.times import seconds
 
 DEFAULT_SITE = "default"
 MAX_PAGES = 10_000
@@ -108,5 +109,5 @@ def format_visit(visit: Visit) -> bytes:
     """A line that `parse_visit` reads back."""
     record: dict[str, object] = {"site": visit.site, "pages": visit.pages}
     if visit.time is not None:
-        record["time"] = rfc3339(visit.time)
+        record["time"] = datetime.fromtimestamp(visit.time, UTC)
     return msgspec.json.encode(record) + b"\n"

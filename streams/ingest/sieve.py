@@ -2,10 +2,11 @@
 
 import re
 from collections import defaultdict
-from functools import lru_cache, partial
 
-from streams.ingest.clients import MAX_AGENT_LENGTH, Clients, parse_address
+from streams.ingest.clients import Clients, parse_address
 from streams.ingest.fields import BLANK, Request
+from streams.ingest.lines import LineParser
+from streams.ingest.memo import Memo
 from streams.ingest.pages import Page, Pages
 from streams.ingest.records import DEFAULT_SITE, SITE_NAME, SITE_NAME_RULE, Unreadable
 from streams.ingest.stitching import Trail
@@ -29,7 +30,9 @@ class Sieve:
 
     def __init__(self, settings: Settings, tally: Tally) -> None:
         self.pages, self.clients = Pages(settings), Clients(settings)
-        self.seconds = lru_cache(1 << 12)(partial(seconds, format=settings.time_format))
+        self.parser = LineParser(settings)
+        self._time_format = settings.time_format
+        self._seconds, self._sites = Memo(self._read_time, 1 << 20), Memo(site_of, 1 << 20)
         self.methods = {None, *(method.upper() for method in settings.step_methods)}
         self.statuses = {None} | {
             status
@@ -39,51 +42,64 @@ class Sieve:
         self.trails: dict[tuple[str, str], Trail] = defaultdict(list)
         self.tally = tally
 
+    def add_line(self, line: str, order: float) -> None:
+        """`order` ranks clicks of the same time. Raises `Unreadable`, once the line is counted."""
+        if self.pages.shows_an_asset(line):
+            self.tally.lines += 1
+            self.tally.dropped["asset"] += 1
+            return
+        try:
+            request = self.parser.parse(line)
+        except Unreadable as error:
+            self.tally.lines += 1
+            self.tally.dropped[error.args[0]] += 1
+            raise
+        if request:
+            self.add(request, order)
+
     def add(self, request: Request, order: float) -> None:
-        """`order` ranks clicks of the same time. Raises `Unreadable`."""
+        self.tally.lines += 1
         page = self._step(request)
         if isinstance(page, str):
             self.tally.dropped[page] += 1
-        else:
-            referred = request.referrer is None or request.referrer not in BLANK
-            click = (self._time(request), order, page.name, referred)
-            self.trails[self._site_and_visitor(request, page)] += click
+            return
+        referred = request.referrer is None or request.referrer not in BLANK
+        try:
+            time = self._dated(request) if request.date else self._seconds[request.time]
+            self.trails[self._site_and_visitor(request, page)] += time, order, page.name, referred
+        except Unreadable as error:
+            self.tally.dropped[error.args[0]] += 1
+            raise
 
     def _step(self, request: Request) -> Page | str:
         """The page that was viewed, or why none was."""
-        method, target, status = request.method, request.page, request.status
-        if line := request.request:
-            if line[0] == "/":
-                target = line
-            elif " " in line:
-                method, _, target = line.partition(" ")
-                target = target.rpartition(" HTTP/")[0] or target
-        if request.type in NOT_PAGE_VIEWS:
+        method, status, agent = request.method, request.status, request.agent
+        if request.request:
+            requested, page = self.pages.by_request[request.request]
+            method = requested or method
+        elif request.type in NOT_PAGE_VIEWS:
             if request.event and (page := self.pages.page(request.event)).is_action:
                 return page
             return "not a page view"
-        if not target or target in BLANK:
-            target = request.event
-        from_server = bool(method or status)
-        if not target or target in BLANK or (line and target[0] not in "/h"):
-            return "empty request" if from_server else "not a page view"
-
-        page = self.pages.page(target, request.query)
+        elif (
+            target := request.event if request.page in BLANK else request.page
+        ) and target not in BLANK:
+            page = self.pages.page(target, request.query)
+        else:
+            return "empty request" if method or status else "not a page view"
         if page.dropped:
             return page.dropped
-        is_view = method in self.methods
-        if (from_server and is_view and page.in_asset_folder) or (
-            request.destination in NOT_DOCUMENTS and not page.is_action
-        ):
+
+        is_view, from_server = method in self.methods, method or status
+        if page.in_asset_folder and from_server and is_view:
             return "asset"
-        agent = request.agent
-        if (agent not in BLANK or (from_server and agent is not None)) and self.clients.is_bot(
-            (agent or "")[:MAX_AGENT_LENGTH]
-        ):
+        if request.destination in NOT_DOCUMENTS and not page.is_action:
+            return "asset"
+        if agent is not None and self.clients.is_bot[agent] and (from_server or agent not in BLANK):
             return "bot"
         if request.purpose and request.purpose.startswith(("prefetch", "preview")):
             return "prefetch"
-        if from_server and page.may_be_probe and request.referrer in BLANK:
+        if page.may_be_probe and from_server and request.referrer in BLANK:
             return "probe"
         if is_view and status in self.statuses:
             return page
@@ -98,18 +114,20 @@ class Sieve:
             return "redirect"
         return "other status" if is_view else "other method"
 
-    def _time(self, request: Request) -> float:
-        time, date = request.time, request.date
-        if isinstance(time, float):
-            return time
-        if date and not time:
-            time = date if len(date) > len("2026-03-04") or date.isdigit() else None
-        elif date and time and ":" in time[:3]:
-            time = f"{date} {time}"
+    def _dated(self, request: Request) -> float:
+        """`date` may be the day of `time`, or a whole time itself."""
+        time, date = request.time, request.date or ""
         if not time:
+            time = date if len(date) > len("2026-03-04") or date.isdigit() else ""
+        elif isinstance(time, str) and ":" in time[:3]:
+            time = f"{date} {time}"
+        return self._seconds[time]
+
+    def _read_time(self, time: str | float | None) -> float:
+        if time is None or time == "":
             raise Unreadable("no time", "there is no time; name its field, as in fields=time=ts")
         try:
-            return self.seconds(time)
+            return seconds(time, self._time_format)
         except ValueError:
             raise Unreadable("bad time", "the time cannot be read; set time_format") from None
 
@@ -125,24 +143,23 @@ class Sieve:
                     "there is no visitor id or address; name its field, as in fields=visitor=uid",
                 )
             if request.forwarded or "," in (address or ""):
-                address = self.clients.address(address or "", request.forwarded)
+                address = self.clients.address[address or "", request.forwarded]
             visitor = f"{address} {request.agent}"
         if request.site:
             if not SITE_NAME.match(request.site):
                 raise Unreadable("bad site", SITE_NAME_RULE)
             return request.site, visitor
         host = page.host or host
-        return site_of(host.partition("?")[0][:300]) if host else DEFAULT_SITE, visitor
+        return self._sites[host] if host else DEFAULT_SITE, visitor
 
 
-@lru_cache(1 << 12)
 def site_of(host: str) -> str:
     """The site that a host name or URL stands for. An address is no name.
 
     >>> site_of("WWW.Example.com:443"), site_of("https://shop.example/a"), site_of("10.0.0.1")
     ('example.com', 'shop.example', 'default')
     """
-    found = _HOST.match(host.lower())
+    found = _HOST.match(host[:300].lower())
     if not found or found[1] in ("-", "_") or len(found[1]) > 253 or parse_address(found[1]):
         return DEFAULT_SITE
     return found[1]

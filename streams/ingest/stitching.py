@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
-from streams.ingest.records import MAX_VISIT_BYTES
+from streams.ingest.records import MAX_PAGE_LENGTH, MAX_VISIT_BYTES
 from streams.ingest.tally import Click, Tally
 from streams.settings import Settings
 
@@ -24,6 +24,10 @@ def in_order(trail: Trail) -> list[Click]:
 def cut(clicks: list[Click], settings: Settings, is_session: bool = False) -> Iterator[list[Click]]:
     """Split ordered clicks at each idle gap, unless they are a session, and at the limits."""
     idle_seconds = math.inf if is_session else 60 * settings.visit_idle_minutes
+    most = min(settings.visit_max_clicks, MAX_VISIT_CHARACTERS // (MAX_PAGE_LENGTH + 1))
+    if len(clicks) <= most and clicks[-1][0] - clicks[0][0] <= idle_seconds:
+        yield clicks
+        return
     start = size = 0
     last = clicks[0][0]
     for index, (time, _, page, _) in enumerate(clicks):

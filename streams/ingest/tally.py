@@ -10,7 +10,7 @@ Click = tuple[float, float, str, bool]  # time, order within that time, page, ha
 LONG_VISIT = 20
 AT_ONCE_SECONDS = 2
 POLLS = 5
-STUDY_ALL_UNTIL, THEN_ONE_IN = 20_000, 16
+STUDY_ALL_UNTIL, THEN_ONE_IN = 5_000, 16
 PAGES_KEPT = 2_000
 PAGE_COUNTS = ("posts", "redirects", "hits", "entries", "at_once", "polled", "routes")
 

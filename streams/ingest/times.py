@@ -2,10 +2,11 @@
 
 import re
 from datetime import UTC, datetime
+from functools import lru_cache
 
 YEAR_5000 = 95_617_584_000
-_MONTHS = "JanFebMarAprMayJunJulAugSepOctNovDec"
-_LOG_TIME = re.compile(r"\[?(\d\d)/([A-Z][a-z]{2})/(\d{4}):([\d:.]+) ?([+-]\d\d:?\d\d|)]?")
+_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+_LOG_TIME = re.compile(r"\[?(\d\d/\w{3}/\d{4}:\d\d:\d\d):(\d\d(?:\.\d+)?) ?([+-]\d\d:?\d\d|)]?")
 
 
 def seconds(time: str | float, format: str | None = None) -> float:
@@ -27,8 +28,8 @@ def seconds(time: str | float, format: str | None = None) -> float:
         if time[4:5] == "-":
             return _since_1970(datetime.fromisoformat(time.upper().removesuffix(" UTC")))
         if found := _LOG_TIME.fullmatch(time):
-            day, month, year, clock, zone = found.groups()
-            return seconds(f"{year}-{_MONTHS.index(month) // 3 + 1:02}-{day}T{clock}{zone}")
+            minute, second, zone = found.groups()
+            return _log_minute(minute, zone) + float(second)
         time = float(time)
     for unit in (1, 10**3, 10**6, 10**9):
         if 0 <= time < YEAR_5000 * unit:
@@ -36,12 +37,14 @@ def seconds(time: str | float, format: str | None = None) -> float:
     raise ValueError("not a time")
 
 
+@lru_cache(256)
+def _log_minute(minute: str, zone: str) -> float:
+    day, month, year, clock = minute[:2], minute[3:6], minute[7:11], minute[12:]
+    return seconds(f"{year}-{_MONTHS.index(month) + 1:02}-{day}T{clock}{zone}")
+
+
 def _since_1970(moment: datetime) -> float:
     time = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
     if not 0 <= time < YEAR_5000:
         raise ValueError("not a time")
     return time
-
-
-def rfc3339(time: float) -> str:
-    return datetime.fromtimestamp(time, UTC).isoformat().replace("+00:00", "Z")

@@ -2,9 +2,10 @@
 
 import re
 
+MAY_HOLD_TOKEN = re.compile(r"[\w+-]{16}|@")  # a quick first look at a whole path
 _SURELY = re.compile(
     r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"  # a UUID
-    r"|eyJ[\w-]{10}"  # a JSON web token
+    r"|eyJ[\w-]{13}"  # a JSON web token
     r"|[\w.+-]@[\w-]+\.[a-zA-Z]{2}"  # an e-mail address
 )
 _HEX = re.compile(r"[0-9a-fA-F]{16,}")

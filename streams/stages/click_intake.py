@@ -5,7 +5,6 @@ import heapq
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from streams.ingest.lines import LineParser
 from streams.ingest.records import BadLine, Unreadable
 from streams.ingest.sieve import Sieve
 from streams.ingest.stitching import CLICK_SIZE, Trail
@@ -32,7 +31,7 @@ class ClickIntake:
         self._hash = hashlib.blake2b(key=key, digest_size=8)
         self._kept = KeptTally(stored)
         self._sieve = Sieve(settings, self._kept.tally)
-        self._parser = LineParser(settings)
+        self._parser = self._sieve.parser
         if "format/header" in stored:
             self._parser.use_header(stored["format/header"].decode())
         self._stored_header = self._parser.header
@@ -45,25 +44,19 @@ class ClickIntake:
 
     def take(self, records: Sequence[Record], now: float) -> None:
         self._due_at = min(self._due_at, now + WAIT_SECONDS)
-        parse, add, tally = self._parser.parse, self._sieve.add, self._kept.tally
-        order = self._order
+        add_line, order = self._sieve.add_line, self._order
         for record in records:
             # Clicks of one second keep their order in a partition; timestamps rank the partitions.
             if order < record.timestamp * 1000:
                 order = min(record.timestamp, 1 << 50) * 1000
             text = (record.value or b"").decode(errors="surrogateescape")
-            number = bad = 0
-            for line in (text,) if text.startswith("{\n") else text.split("\n"):
-                number += 1
+            lines, bad = [text] if text.startswith("{\n") else text.split("\n"), 0
+            for number, line in enumerate(lines, 1):
                 try:
-                    if not (request := parse(line)):
-                        continue
-                    add(request, order := order + 1)
+                    add_line(line, order := order + 1)
                 except Unreadable as error:
-                    tally.dropped[error.args[0]] += 1
                     if (bad := bad + 1) <= REPORTS_PER_RECORD:
                         self._reject(record, BadLine(number, *error.args))
-                tally.lines += 1
         self._order = order
 
     def _reject(self, record: Record, bad: BadLine) -> None:
