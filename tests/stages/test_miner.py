@@ -219,3 +219,27 @@ def test_very_long_page_names_lower_the_cap():
     assert len(t.site.all.patterns) == 9 + 36
     assert not t.status("all")["complete"]
     t.assert_topic_lists_what_is_shown()
+
+
+def test_a_site_whose_cut_answer_is_slow_rests_while_the_others_stay_current():
+    t = Timeline(max_published=3)
+    t.answer_seconds = 5
+    t.take(["x"], site="blog")
+    t.add(["abc"])
+    t.now += 19
+    t.take(["x"], site="blog")
+    t.add(["abc"])
+    assert (t.site.all.patterns.visits, t.shown["blog"].all.patterns.visits) == (1, 2)
+    t.assert_topic_lists_what_is_shown()
+    assert not t.miner.is_due(t.now, True)
+
+    t.now += 1
+    assert t.miner.is_due(t.now, True)
+    t.step()
+    assert t.site.all.patterns.visits == t.status("all")["visits"] == 2
+    assert not t.miner.is_due(t.now + 99, True)
+
+    t.add(["abc"])
+    assert t.site.all.patterns.visits == 2
+    t.restart()
+    assert t.window() == ["abc"] * 3

@@ -2,6 +2,8 @@
 
 import json
 from collections import Counter, defaultdict
+from itertools import count
+from unittest.mock import patch
 
 import numpy as np
 
@@ -18,6 +20,8 @@ NOON = 1_772_625_600  # 2026-03-04T12:00:00Z
 
 
 class Timeline:
+    answer_seconds = 0  # how long the miner believes that each answer takes
+
     def __init__(self, **settings):
         self.given = {"min_count": 1, **settings}
         self.now = NOON + 1000 * HOUR
@@ -44,7 +48,8 @@ class Timeline:
         self.miner.take(records, self.now)
 
     def step(self):
-        step = self.miner.step(self.now, True)
+        with patch("streams.stages.miner.stage.monotonic", count(0, self.answer_seconds).__next__):
+            step = self.miner.step(self.now, True)
         self.stored = {n: v for n, v in (self.stored | step.writes).items() if v is not None}
         for output in step.outputs:
             if output.value is None:
@@ -84,7 +89,7 @@ class Timeline:
             for pattern in getattr(site, view).patterns
         }
         assert published.keys() == shown.keys()
-        assert all(abs(shown[key] - count) <= 0.05 * count for key, count in published.items())
+        assert all(abs(shown[key] - n) <= 0.05 * n for key, n in published.items())
         sizes = Counter(key[:2] for key in shown)
         for status in self.topics["wornpath.status"].values():
             assert status["patterns"] == sizes[status["site"], status["view"]]

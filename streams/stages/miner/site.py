@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from mining import StreamMiner
 from streams.settings import Settings
@@ -62,8 +63,7 @@ class Site:
             status[name] = status_of(view)
             if status[name] != self._head.status.get(name):
                 outputs.append(publisher.status(status[name]))
-        opens_at = self._window.opens_at
-        self._head = msgspec.structs.replace(self._head, status=status, window_opens_at=opens_at)
+        self._head = replace(self._head, status=status)
         return snapshot, outputs
 
     def parts(self) -> Parts:
@@ -71,7 +71,8 @@ class Site:
         parts = prefixed("all.", self._stream.parts()) | prefixed("window.", self._window.parts())
         for view, ledger in self._ledgers.items():
             parts |= prefixed(f"published.{view}.", ledger.parts())
-        return parts | {"head": partial(msgspec.msgpack.encode, self._head)}
+        head = replace(self._head, window_opens_at=self._window.opens_at)
+        return parts | {"head": partial(msgspec.msgpack.encode, head)}
 
     def _keep_time(self, batch: Parcel, now: float) -> Parcel:
         """Note the batch's span, and move what is too far ahead to the site's latest time."""
@@ -80,7 +81,7 @@ class Site:
         known = [int(times.min()), int(times.max())] if len(times) else []
         known += [time for time in (self._head.earliest, self._head.latest) if time is not None]
         earliest, latest = min(known, default=int(now)), max(known, default=int(now))
-        self._head = msgspec.structs.replace(self._head, earliest=earliest, latest=latest)
+        self._head = replace(self._head, earliest=earliest, latest=latest)
         return batch._replace(times=np.where(believed, batch.times, latest))
 
     def _snapshot(self) -> SiteSnapshot:

@@ -5,15 +5,17 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from time import monotonic
 
 from streams.ingest.records import BadLine
 from streams.settings import Settings
+from streams.stages.miner.pace import Pace
 from streams.stages.miner.parts import Parts, changes, prefixed
 from streams.stages.miner.site import Site, farewell
 from streams.stages.parcels import Parcel, unwrap
 from streams.stages.rejected import rejection
 from streams.stages.snapshot import SiteSnapshot
-from streams.stages.stage import Place, Record, Step
+from streams.stages.stage import Output, Place, Record, Step
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +47,7 @@ class Miner:
             by_site[name][part] = partial(bytes, data)
         # A site that fails halfway through a batch is made again from its last stored parts.
         self._stored: dict[str, Parts] = dict(by_site)
-        self._recovered = list(self._stored)
+        self._pace = Pace(owed=self._stored)
 
     def take(self, records: Sequence[Record], now: float) -> None:
         batch = self._batch
@@ -70,7 +72,7 @@ class Miner:
         if batch.forgotten or batch.unreadable or batch.visits >= self._settings.batch_max:
             return True
         waited = batch.closes_at is not None and now >= batch.closes_at
-        return waited and batch.visits >= self._settings.batch_min
+        return (waited and batch.visits >= self._settings.batch_min) or bool(self._pace.owed(now))
 
     def step(self, now: float, caught_up: bool) -> Step:
         batch, self._batch = self._batch, Batch()
@@ -80,11 +82,9 @@ class Miner:
             self._reject(step, offset, "not a parcel", "only a worker may write to this topic")
         for name in batch.forgotten & self._stored.keys():
             self._forget(step, name, now)
-        for name in dict.fromkeys([*self._recovered, *batch.parcels]):
+        for name in dict.fromkeys([*self._pace.owed(now), *batch.parcels]):
             parcels = batch.parcels.get(name, [])
             visits = sum(len(parcel.times) for parcel in parcels)
-            if name not in self._stored and not parcels:
-                continue
             if name not in self._stored and len(self._stored) >= self._settings.max_sites:
                 dropped["too many sites"] += visits
                 continue
@@ -94,13 +94,12 @@ class Miner:
             except Exception as error:
                 log.exception("mining site %r failed; its batch of %d is dropped", name, visits)
                 self._sites.pop(name, None)
+                self._pace.drop(name)
                 if parcels:
                     dropped["mining failed"] += visits
                     self._reject(step, batch.offsets[name], "mining failed", type(error).__name__)
-        self._recovered = []
 
-        views = [view for site in self._shown.values() for view in (site.all, site.window)]
-        incomplete = sum(not view.patterns.complete for view in views)
+        incomplete = sum(map(_incomplete_views, self._shown.values()))
         step.shown, step.dropped, step.counts = dict(self._shown), dropped, {"visits": mined}
         step.levels = {"sites": len(self._shown), "incomplete_answers": incomplete}
         return step
@@ -110,7 +109,12 @@ class Miner:
         site = self._sites.get(name) or Site(name, self._settings, self._read(name))
         if parcels:
             site.add(Parcel.join(parcels), now)
-        snapshot, outputs = site.answer(now)
+        if self._pace.put_off(name, now):
+            snapshot, outputs = self._shown[name], list[Output]()
+        else:
+            began = monotonic()
+            snapshot, outputs = site.answer(now)
+            self._pace.answered(name, now, monotonic() - began, _incomplete_views(snapshot) > 0)
         parts = site.parts()
         writes = changes(self._stored.get(name, {}), parts) | {"head": parts["head"]()}
 
@@ -123,6 +127,7 @@ class Miner:
         step.writes |= dict.fromkeys(prefixed(f"{name}/", self._stored.pop(name)))
         self._sites.pop(name, None)
         self._shown.pop(name, None)
+        self._pace.drop(name)
 
     def _read(self, name: str) -> dict[str, bytes]:
         return {part: read() for part, read in self._stored.get(name, {}).items()}
@@ -130,3 +135,7 @@ class Miner:
     def _reject(self, step: Step, offset: int, reason: str, detail: str) -> None:
         bad = BadLine(1, reason, detail)
         step.outputs.append(rejection(self._settings, self._place, offset, bad))
+
+
+def _incomplete_views(site: SiteSnapshot) -> int:
+    return sum(not view.patterns.complete for view in (site.all, site.window))

@@ -1,0 +1,37 @@
+"""Keeps a site that has blown up from taking all of its partition's time."""
+
+from collections.abc import Iterable
+
+SLOW_SECONDS = 2
+REST_FACTOR = 3
+MAX_REST_SECONDS = 60
+
+
+class Pace:
+    """After an answer that was slow and had to be cut, a site rests.
+
+    Its visits are still counted and stored at every step, but its answer stays as it was.
+    """
+
+    def __init__(self, owed: Iterable[str]) -> None:
+        self._owed = dict.fromkeys(owed)
+        self._rests_until: dict[str, float] = {}
+
+    def owed(self, now: float) -> list[str]:
+        """The sites whose answer is behind their visits, and that do not rest."""
+        return [site for site in self._owed if now >= self._rests_until.get(site, now)]
+
+    def put_off(self, site: str, now: float) -> bool:
+        """Whether the site rests. If so, it is owed an answer afterwards."""
+        if rests := now < self._rests_until.get(site, now):
+            self._owed[site] = None
+        return rests
+
+    def answered(self, site: str, began: float, seconds: float, was_cut: bool) -> None:
+        self.drop(site)
+        if was_cut and seconds > SLOW_SECONDS:
+            self._rests_until[site] = began + seconds + min(REST_FACTOR * seconds, MAX_REST_SECONDS)
+
+    def drop(self, site: str) -> None:
+        self._owed.pop(site, None)
+        self._rests_until.pop(site, None)
