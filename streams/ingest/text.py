@@ -91,8 +91,13 @@ class _Chunks(io.RawIOBase):
         return self.current.readinto(buffer)
 
 
-def blocks(file: str, chunks: Iterator[bytes], encoding: str) -> Iterator[Block]:
-    """A byte-order mark overrules `encoding`, and any line ending becomes a newline."""
+def blocks(
+    file: str, chunks: Iterator[bytes], encoding: str, gather: int = BLOCK_BYTES // 4
+) -> Iterator[Block]:
+    """A byte-order mark overrules `encoding`, and any line ending becomes a newline.
+
+    A block waits for `gather` characters, so that the first is enough to tell the format by.
+    """
     if webencodings.lookup(encoding) is None:
         raise UserError(f"there is no encoding {encoding!r}; try windows-1252 or utf-16")
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
@@ -100,7 +105,7 @@ def blocks(file: str, chunks: Iterator[bytes], encoding: str) -> Iterator[Block]
     try:
         for text in webencodings.iter_decode(chunks, encoding, "surrogateescape")[0]:
             rest += newlines.decode(text)
-            if len(rest) >= BLOCK_BYTES // 4 and "\n" in rest:
+            if len(rest) >= gather and "\n" in rest:
                 whole, _, rest = rest.rpartition("\n")
                 yield Block(file, line, whole)
                 line += whole.count("\n") + 1

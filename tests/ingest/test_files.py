@@ -3,6 +3,7 @@
 import gzip
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
@@ -32,6 +33,7 @@ def test_sequence_formats(content, block_bytes, monkeypatch):
 
 def test_lines_and_characters_survive_the_edges_of_blocks(monkeypatch):
     monkeypatch.setattr(text, "BLOCK_BYTES", 7)
+    monkeypatch.setattr(text, "blocks", partial(text.blocks, gather=0))
     assert visits_in("é é語 x\r\n" * 50, "--format", "plain") == [["é", "é語", "x"]] * 50
     with pytest.raises(UserError, match="-:51: a step is not one page"):
         visits_in("1 -1 -2\r\n" * 50 + "1 2 -1 -2", "--format", "spmf")
