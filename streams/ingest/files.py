@@ -1,17 +1,20 @@
 """Any files to visits by site. What only logs and tables need is imported when one turns up."""
 
 import io
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING
 
+import msgspec
+
 from streams.errors import UserError
 from streams.ingest import text
 from streams.ingest.fields import chosen_names
 from streams.ingest.guess import guess_format
-from streams.ingest.records import DEFAULT_SITE, Unreadable, Visit, parse_visit
+from streams.ingest.records import DEFAULT_SITE, Unreadable, Visit, decode_json, parse_visit
 from streams.ingest.sequences import read_sequences
 from streams.ingest.tally import Tally
 from streams.ingest.traffic import Traffic, by_site
@@ -49,6 +52,8 @@ class Reader:
         first = next((block for block in blocks if block.text.strip()), None)
         if first is None:
             return
+        if self.format in (None, "log", "visits") and re.match(r"\s*\[\s*[{\[]", first.text):
+            first = _array_as_lines([first, *blocks])
         format = self.format or guess_format(first, self.settings)
         if format == "table":
             from streams.ingest.table_files import read_csv
@@ -108,6 +113,18 @@ class Reader:
             self._add(sorted(self.clicks.visits(), key=lambda visit: visit.time or 0))
         joined = {site: Traffic.join(parts) for site, parts in self.parts.items()}
         return {site: traffic for site, traffic in joined.items() if traffic.visits.total}
+
+
+def _array_as_lines(blocks: list[text.Block]) -> text.Block:
+    """A file that is one JSON array of events or visits, as a line for each."""
+    file = blocks[0].file
+    try:
+        whole = "\n".join(block.decoded().text for block in blocks)
+        items = decode_json(msgspec.json.Decoder(list[msgspec.Raw]).decode, whole)
+    except Unreadable as error:
+        raise UserError(f"{file}: {error.args[1]}") from None
+    lines = (bytes(item).replace(b"\n", b"") for item in items)
+    return text.Block(file, 1, b"\n".join(lines).decode())
 
 
 def choose_site(sites: dict[str, Traffic], name: str) -> dict[str, Traffic]:

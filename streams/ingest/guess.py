@@ -17,7 +17,7 @@ def guess_format(first: Block, settings: Settings) -> str:
     """A log or table that we cannot read must fail as one, not pass as pages split by spaces."""
     lines = [line.strip() for line in first.text.split("\n", LINES_JUDGED)[:LINES_JUDGED]]
     lines = list(filter(None, lines)) or first.text.split(maxsplit=1)[:1]
-    if "\0" in lines[0].lstrip("\0"):
+    if first.text[:200].lstrip("\0").count("\0") > 1:
         raise UserError(
             f"{first.file}: this is not text, gzip or Parquet; "
             "unpack it, save it as CSV, or name its --encoding"
@@ -34,7 +34,7 @@ def guess_format(first: Block, settings: Settings) -> str:
     def most(pattern: str | re.Pattern[str]) -> bool:
         return 2 * sum(bool(re.search(pattern, line[:2_000])) for line in lines) > len(lines)
 
-    if most(r"^\{"):
+    if most(r"^\{") or lines[0] == "{":
         return "visits" if most(r'"pages"\s*:') else "log"
     if settings.log_format or any(line.startswith("#Fields:") for line in lines):
         return "log"
@@ -46,7 +46,7 @@ def guess_format(first: Block, settings: Settings) -> str:
         return "table"
     if most(_LOGGED) or any(re.search(r'"[A-Z]++ [/h]', line) for line in lines):
         return "log"
-    return "visits" if most(r"^\[") else sequences.guess_format(lines)
+    return "visits" if most(r"^\[") or lines[0] == "[" else sequences.guess_format(lines)
 
 
 def _can(parse: Callable[[str], object], line: str) -> bool:

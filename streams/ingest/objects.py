@@ -25,7 +25,9 @@ class ObjectReader:
                 if type(value) is list and value and type(value[-1]) is str:
                     value = value[-1]  # a header's values
                 if type(value) in (str, int, float):
-                    found[role] = str(value)
+                    found[role] = (
+                        str(value).removesuffix(".0") if type(value) is float else str(value)
+                    )
                     if value not in BLANK:
                         break
         request = Request(**found)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
+from unicodedata import normalize
 from urllib.parse import parse_qsl, quote, unquote_to_bytes
 
 from streams.ingest.memo import Memo
@@ -90,7 +91,7 @@ class Pages:
             target, _, query = target[url.end() if url else 0 :].partition("?")
             path = _path(target)
         else:
-            path = target.encode(errors="backslashreplace").decode()
+            path = normalize("NFC", target).encode(errors="backslashreplace").decode()
         action = self._action(path)
         suspect = is_path and not action and not self.included.match(path)
         if suspect and "." in path and _ASSET.search(path):
@@ -158,7 +159,8 @@ def _respelled(segment: str) -> str:
     if not _NOT_PLAIN.search(segment):
         return segment
     encoded = _ESCAPED_BYTE.sub(r"%\1", segment).encode(errors="surrogateescape")
-    return _escaped(unquote_to_bytes(encoded).decode(errors="surrogateescape"), "%#?/\\")
+    decoded = unquote_to_bytes(encoded).decode(errors="surrogateescape")
+    return _escaped(normalize("NFC", decoded), "%#?/\\")
 
 
 def _escaped(text: str, reserved: str) -> str:

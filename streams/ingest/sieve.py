@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from functools import lru_cache
 
 from streams.ingest.clients import Clients, parse_address
 from streams.ingest.fields import BLANK, Request
@@ -29,7 +30,7 @@ class Sieve:
     """`trails` holds the clicks kept, by site and visitor. Files and the intake stage share it."""
 
     def __init__(self, settings: Settings, tally: Tally) -> None:
-        self.pages, self.clients = Pages(settings), Clients(settings)
+        self.pages, self.clients = _rules(settings)
         self.parser = LineParser(settings)
         self._time_format = settings.time_format
         self._seconds, self._sites = Memo(self._read_time, 1 << 20), Memo(site_of, 1 << 20)
@@ -151,6 +152,12 @@ class Sieve:
             return request.site, visitor
         host = page.host or host
         return self._sites[host] if host else DEFAULT_SITE, visitor
+
+
+@lru_cache(1)
+def _rules(settings: Settings) -> tuple[Pages, Clients]:
+    """A worker's tasks see the same pages and agents, so they share what is known of them."""
+    return Pages(settings), Clients(settings)
 
 
 def site_of(host: str) -> str:

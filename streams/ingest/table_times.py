@@ -33,21 +33,22 @@ class Times(NamedTuple):
     are_coarse: bool  # whether they stop short of seconds, and so may not order clicks
 
 
-def read_times(cells: list[str], format: str | None, file: str) -> Times:
+def read_times(cells: list[str], format: str | None, file: str, are_dates: bool) -> Times:
     """The whole column decides whether day or month comes first. If it cannot, the user must."""
     texts = list(dict.fromkeys(filter(None, cells)))
     if not format and all(re.fullmatch(r"(19|20)\d\d[01]\d[0-3]\d(\d{6})?", t) for t in texts):
         format = "%Y%m%d%H%M%S" if any(len(text) > 8 for text in texts) else "%Y%m%d"
     are_days = all(re.fullmatch(r"[3-6]\d{4}([.,]\d+)?", text) for text in texts)
-    if not format and are_days and any(len(text) > 9 for text in texts):
-        return Times(_read(texts, _from_spreadsheet_days), False)
+    have_clocks = any(len(text) > 9 for text in texts)
+    if not format and are_days and (have_clocks or are_dates):
+        return Times(_read(texts, _from_spreadsheet_days), not have_clocks)
 
     times = _read(texts, partial(seconds, format=format))
     if not format and (unread := [text for text in texts if text not in times]):
         times |= _read_spelled_dates(unread, file)
     has_seconds = re.compile(r"\d:\d\d:\d\d|^[\d.]+$|T\d{6}").search
     at_midnight = all(time % DAY == 0 for time in times.values()) and any(times.values())
-    return Times(times, at_midnight or not any(map(has_seconds, times)))
+    return Times(times, at_midnight or (bool(times) and not any(map(has_seconds, times))))
 
 
 def _read(texts: list[str], read: Callable[[str], float]) -> dict[str, float]:

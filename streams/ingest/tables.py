@@ -1,5 +1,6 @@
 """The rows of an event table as requests, once it is certain who made each and in what order."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -21,7 +22,7 @@ def settle_roles(table: Table, settings: Settings) -> Table:
         for role, name in table.names.items()
         if not table.lines or not BLANK.issuperset(table.cells[role])
     }
-    cells = dict(table.cells)
+    cells = {role: _whole_numbers(table.cells[role]) for role in names}
     if names.get("host") in (names.get("page"), names.get("request")):
         names.pop("host", None)
     if "host" in names and not names.keys() & {"session", "visitor", "address"}:
@@ -43,11 +44,18 @@ def settle_roles(table: Table, settings: Settings) -> Table:
     return table._replace(names=names, cells={role: cells[role] for role in names})
 
 
+def _whole_numbers(cells: list[str]) -> list[str]:
+    """A data frame writes 200 as 200.0 once its column has a gap."""
+    if all(cell in BLANK or (cell.endswith(".0") and cell[:-2].isdigit()) for cell in cells):
+        return [cell.removesuffix(".0") for cell in cells]
+    return cells
+
+
 def requests(table: Table, settings: Settings, rows_before: int) -> Iterator[tuple[Request, float]]:
     """Each row, with its rank among the rows of the same time."""
     cells: dict[str, list[Any]] = dict(table.cells)
     written = _time_cells(cells.pop("date", None), cells.pop("time", None))
-    times = read_times(written or [], settings.time_format, table.file)
+    times = read_times(written or [], settings.time_format, table.file, "time" not in table.names)
     cells["time"] = (
         [times.seconds.get(text, text) for text in written]
         if written
@@ -104,10 +112,9 @@ def _ranks(table: Table, rows_before: int) -> Iterator[float]:
         yield from range(rows_before, rows_before + len(table.lines))
         return
     for line, cell in zip(table.lines, table.cells["order"], strict=True):
-        try:
-            yield int(cell) if cell.isdecimal() else float(cell)
-        except ValueError:
+        if not re.fullmatch(r"[+-]?\d{1,30}(\.\d+)?([eE][+-]?\d+)?", cell):
             raise UserError(
                 f"{table.file}:{line}: {table.names['order']!r} orders the rows but is no number; "
                 "name another column with --fields order=NAME, or none with --fields order="
-            ) from None
+            )
+        yield int(cell) if cell.isdecimal() else float(cell)

@@ -21,6 +21,7 @@ from tests.ingest.logs import run_visits, visits_in
         "# a remark\n1\t2\t1\r3",
         "1 -1 2 -1 1 -1 -2\n3 -1 -2",
         "@CONVERTED_FROM_TEXT\n@ITEM=8=1\n@ITEM=-1=|\n8 -1 2 -1 8 -1 -2\n3 -1 -2\n",
+        "[\n [1, 2,\n  1],\n [3]\n]",
         "100 3 1 2 1\n200 1 3\n",
         '[1, "2", 1]\n{"pages": [3], "note": {}}\n',
     ],
@@ -52,10 +53,12 @@ def test_format_settles_doubt():
         (gzip.compress(b"1 2\n" * 999)[:-12], "damaged or cut short"),
         (b"PK\x03\x04\x14\0\0\0", "not text"),
         (b"1 " * text.MAX_LINE_LENGTH, "longer than 16 MB"),
+        (b'[{"pages": [3]},', "truncated"),
+        (b'{\n"pages": [3]\n}', "-:1: not JSON"),
         (b'{"pages": 3}', "-:1: not a visit"),
         (b"".join(b"%d 1 7\n" % n for n in range(9)) + b"9 2 7", "-:10: the second number"),
     ],
-    ids=range(5),
+    ids=range(7),
 )
 def test_a_file_that_cannot_be_read_says_why(content, message):
     with pytest.raises(UserError, match=message):

@@ -24,6 +24,7 @@ def walk(*pages):
         ("/caf%C3%A9", "/café"),
         ("/caf%c3%a9", "/café"),
         (r"/caf\xC3\xA9", "/café"),
+        ("/cafe%CC%81", "/café"),
         ("/caf%E9", "/caf%E9"),
         ("/%7Euser/a%2fb%20c%0a%25", "/~user/a%2Fb%20c%0A%25"),
         ("/%1b[2J", "/%1B[2J"),
