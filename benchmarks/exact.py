@@ -15,7 +15,9 @@ def compare(name, support):
     visits = load(name)
     ours, found = best_of(3, partial(mine, visits, support, threads=1))
     kernel, _ = best_of(3, partial(mine, Visits.of(visits), support, threads=1))
-    peer = peers.fastest([(visits, threshold(support, len(visits)))], found)
+    peer = peers.fastest(
+        [(visits, threshold(support, len(visits)))], lambda: found, limit=300 * ours
+    )
     ratios = f"{peer.seconds / ours:.1f}", f"{peer.seconds / kernel:.1f}"
     row(
         name,

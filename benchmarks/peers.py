@@ -121,15 +121,18 @@ def run(peer, batches, limit):
         return Result(peer, seconds, {tuple(pattern): count for pattern, count in pairs})
 
 
-def fastest(batches, expected, peers=ALL):
-    """The fastest peer's best time of up to three. Whoever finishes must agree with `expected`."""
+def fastest(batches, expected, peers=ALL, limit=600.0):
+    """The fastest peer's best time of up to three, or None if none is within the limit.
+
+    Whoever finishes must agree with what `expected()` gives for the last batch.
+    """
     best = None
     for peer in peers:
-        result = run(peer, batches, best.seconds if best else 600.0)
+        result = run(peer, batches, best.seconds if best else limit)
         if result:
-            _check(result, expected)
+            _check(result, expected())
             best = result
-    for _ in range(2 if best.seconds < 3 else 0):
+    for _ in range(2 if best and best.seconds < 3 else 0):
         best = run(best.peer, batches, best.seconds) or best
     return best
 

@@ -1,7 +1,10 @@
 """What every kernel shares: how it is compiled, and the names of its array types."""
 
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
+from zlib import crc32
 
 import numba
 import numpy as np
@@ -19,7 +22,16 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function) -> Function:
     """Compile once, keep the result on disk, and let other threads run meanwhile."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    compiled = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+    # numba watches only the kernel's own file, and would go on running old steps from others.
+    folders = Path(__file__).parent, Path(function.__code__.co_filename).parent
+    compiled._cache._cache_file._source_stamp = tuple(map(_digest, folders))
+    return cast(Function, compiled)
+
+
+@cache
+def _digest(folder: Path) -> int:
+    return crc32(b"".join(source.read_bytes() for source in sorted(folder.glob("*.py"))))
 
 
 def step(function: Function) -> Function:

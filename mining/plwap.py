@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mining.compiled import Ints, Longs, kernel, span, step
+from mining.compiled import Ints, Longs, kernel, long, span, step
 from mining.rows import Rows
 
 ROOT = 0
@@ -85,6 +85,10 @@ def _insert(rows: Rows, tree: PlwapTree, groups: _Groups) -> int:
         depth = tree.depth[parent] + 1 if node else 0
         tree.label[node] = rows.label[rows.start[row - 1] + depth - 1] if node else 0
         tree.parent[node], tree.depth[node], tree.first_row[node] = parent, depth, placed
+        if row and not groups.next_row[row]:
+            node = _insert_alone(rows, tree, row - 1, node, placed)
+            placed += 1
+            continue
         bottom = waiting
         while row:
             following, groups.next_row[row] = groups.next_row[row], 0
@@ -107,6 +111,19 @@ def _insert(rows: Rows, tree: PlwapTree, groups: _Groups) -> int:
         node += 1
     tree.first_row[node] = placed
     return node
+
+
+@step
+def _insert_alone(rows: Rows, tree: PlwapTree, row: int, node: int, placed: int) -> int:
+    """The rest of a row that shares it with no other is a chain below this node."""
+    tree.weight[node], tree.order[placed] = rows.weight[row], row
+    for at in span(rows.start[row] + tree.depth[node], rows.start[row + 1]):
+        child = np.uint64(node + 1)
+        tree.label[child], tree.weight[child] = rows.label[at], rows.weight[row]
+        tree.parent[child], tree.first_row[child] = node, placed
+        tree.depth[child] = long(at) - rows.start[row] + 1
+        node += 1
+    return node + 1
 
 
 @step

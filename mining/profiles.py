@@ -41,25 +41,35 @@ class Index(NamedTuple):
     start: Ints
 
 
+@kernel
 def split(rows: Rows, big: int) -> Split:
-    is_small = rows.label >= big
-    small = np.flatnonzero(is_small)
-    smalls_before = np.searchsorted(small, rows.start)
-    branch = np.repeat(np.arange(len(rows.weight), dtype=np.int32), np.diff(smalls_before))
-    tree = plant(Rows(rows.label[~is_small], rows.start - smalls_before, rows.weight), big)
-    tip = np.empty(len(rows.weight), np.int32)
-    tip[tree.order] = np.repeat(np.arange(len(tree.label)), np.diff(tree.first_row))
-    return Split(
-        big,
-        tree.label.copy(),
-        tree.parent.copy(),
-        tip,
-        np.diff(rows.start).astype(np.int32),
-        rows.weight.copy(),
-        branch,
-        (small - rows.start[branch]).astype(np.int32),
-        rows.label[small],
+    branches, smalls = len(rows.weight), 0
+    for label in rows.label:
+        smalls += label >= big
+    # Each click is written to both sides, and kept by one.
+    kept = Rows(
+        np.empty(len(rows.label) - smalls + 1, np.int32),
+        np.zeros(branches + 1, np.int64),
+        rows.weight,
     )
+    profile, length = np.empty((3, smalls + 1), np.int32), np.empty(branches, np.int32)
+    size = small = 0
+    for branch in range(branches):
+        length[branch] = rows.start[branch + 1] - rows.start[branch]
+        for depth in range(length[branch]):
+            label = kept.label[size] = rows.label[rows.start[branch] + depth]
+            profile[0, small], profile[1, small], profile[2, small] = branch, depth, label
+            small += label >= big
+            size += label < big
+        kept.start[branch + 1] = size
+
+    tree, tip = plant(kept, big), np.empty(branches, np.int32)
+    for node in range(len(tree.label)):
+        for place in span(tree.first_row[node], tree.first_row[node + 1]):
+            tip[tree.order[place]] = node
+    label, parent, weight = tree.label.copy(), tree.parent.copy(), rows.weight.copy()
+    small_clicks = profile[0][:smalls], profile[1][:smalls], profile[2][:smalls]
+    return Split(big, label, parent, tip, length, weight, *small_clicks)
 
 
 @kernel

@@ -12,6 +12,8 @@ def share(value: Share) -> Fraction:
     >>> share("1%") == share(0.01) == Fraction(1, 100)
     True
     """
+    if isinstance(value, Fraction) and 0 < value <= 1:
+        return value
     text = str(value).strip()
     try:
         exact = Fraction(text if "/" in text else repr(float(text.removesuffix("%"))))

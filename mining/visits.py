@@ -2,10 +2,10 @@
 
 import struct
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, count, repeat
+from itertools import count, repeat
 from operator import itemgetter
 from typing import Any, Self, TypeAlias
 
@@ -21,17 +21,25 @@ AnyVisits: TypeAlias = "Visits | Iterable[Iterable[Hashable]]"
 _LOOKUPS_AT_ONCE = 4_096  # in one call into C, and few enough to stay in the cache
 
 
-class Labels(defaultdict[Hashable, int]):
-    """Numbers pages in the order in which they are first seen."""
+class Labels:
+    """Numbers pages, by default in the order in which they are first seen."""
 
-    def __init__(self) -> None:
-        super().__init__(count().__next__)
+    def __init__(self, next_label: Callable[[], int] | None = None) -> None:
+        # Not a base class: looking up in a subclass of dict takes twice as long.
+        self._label: dict[Any, int] = defaultdict(next_label or count().__next__)
+        self.pop = self._label.pop
+
+    def __len__(self) -> int:
+        return len(self._label)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._label)
 
     def of(self, pages: Sequence[Hashable]) -> Ints:
         labels = np.empty(len(pages), np.int32)
         for first in range(0, len(pages), _LOOKUPS_AT_ONCE):
             some = pages[first : first + _LOOKUPS_AT_ONCE]
-            found = itemgetter(*some)(self) if len(some) > 1 else [self[some[0]]]
+            found = itemgetter(*some)(self._label) if len(some) > 1 else [self._label[some[0]]]
             struct.pack_into(f"{len(some)}i", labels.data, labels.itemsize * first, *found)
         return labels
 
@@ -53,7 +61,11 @@ class Visits:
         if isinstance(visits, Visits):
             return visits
         clicks: list[Hashable] = []
-        start = np.fromiter(map(len, map(clicks.__iadd__, chain([()], visits))), np.int64)
+        ends = [0]
+        for visit in visits:
+            clicks.extend(visit)
+            ends.append(len(clicks))
+        start = np.fromiter(ends, np.int64, len(ends))
         labels = Labels()
         rows = Rows(labels.of(clicks), start, np.ones(len(start) - 1, np.int64))
         return Visits(list(labels), rows)

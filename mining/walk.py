@@ -47,7 +47,9 @@ def walk(
     new_label = _grow_root(shared, desk)
     if len(new_label):
         _grow_below_root(shared, desk, distinct(batch, new_label), threads, progress)
-    return new[: shared.size[0]].copy() if shared.spare[0] >= 0 else None
+    if shared.spare[0] < 0:
+        return None
+    return new[: shared.size[0]].view(np.uint8).copy().view(NODE)  # or NumPy copies field by field
 
 
 def _desk(labels: int) -> Desk:

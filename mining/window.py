@@ -57,7 +57,9 @@ class WindowMiner:
         self.tolerance = usual if tolerance is None else share(tolerance)
         if self.tolerance > self.limits.support:
             raise ValueError(f"tolerance must be at most support, and {tolerance} is more")
+        self._band = self.tolerance / self.limits.support
         self.visits = 0
+        self._threshold = self.limits.threshold(0)
         self._census = Census()
         self._labels: dict[Pane, Ints] = {}  # the census's label for each of the pane's
         self._tree: Nodes | None = None  # None when mining afresh is quicker than updating
@@ -101,14 +103,13 @@ class WindowMiner:
     def patterns(self) -> Patterns:
         """The frequent patterns. All changes since the last call are counted together."""
         if self._patterns is None:
-            threshold = self.limits.threshold(self.visits)
             self._tree = tree = self._update()
             self._changes, self._changed = [], 0
-            self._census.close(threshold)
+            self._census.close(self._threshold)
             # The answer outlives the census's labels, so it takes its own.
             tracked, new_label = tracked_labels(tree, len(self._census.pages))
-            pages = [self._census.pages[label] for label in tracked.tolist()]
-            self._patterns = answer(tree, pages, self.visits, threshold, new_label)
+            pages = self._census.pages[tracked].tolist()
+            self._patterns = answer(tree, pages, self.visits, self._threshold, new_label)
         return self._patterns
 
     def categories(self) -> Categories:
@@ -139,6 +140,7 @@ class WindowMiner:
     def _count(self, rows: Rows, labels: Ints, sign: int) -> None:
         visits = int(rows.weight.sum())
         self.visits += sign * visits
+        self._threshold = self.limits.threshold(self.visits)
         self._changed += visits
         self._census.add(labels, sign * count_labels(rows, len(labels)))
         self._patterns = None
@@ -148,20 +150,22 @@ class WindowMiner:
             self._changes.append(Rows(labels[rows.label], rows.start, sign * rows.weight))
 
     def _store(self, rows: Rows, labels: Ints) -> Pane:
-        """Make a pane, with its pages from the window's commonest to its rarest."""
+        """Make a pane, with its big pages first, from the window's commonest on."""
         count = self._census.count[labels]
-        order = np.argsort(-count, kind="stable")
+        is_big = count >= self._rule().keep_at
+        big = np.flatnonzero(is_big)
+        order = np.concatenate([big[np.argsort(-count[big])], np.flatnonzero(~is_big)])
         rank = np.empty(len(order), np.int32)
         rank[order] = np.arange(len(order))
-        big = int(np.count_nonzero(count >= self._rule().keep_at))
-        pages = list(map(self._census.pages.__getitem__, labels[order].tolist()))
-        pane = Pane(pages, split(distinct(rows, rank), big))
+        pages = self._census.pages[labels[order]].tolist()
+        pane = Pane(pages, split(distinct(rows, rank), len(big)))
         self._labels[pane] = labels[order]
         return pane
 
     def _rule(self) -> Rule:
-        open_at = self.limits.threshold(self.visits)
-        keep_at = ceil(open_at * self.tolerance / self.limits.support)
+        """Patterns are opened halfway down the tolerance band, so that promotions are rare."""
+        keep_at = ceil(self._threshold * self._band)
+        open_at = (self._threshold + keep_at + 1) // 2
         return Rule(open_at, keep_at, self.limits.longest, keeps_border=True, is_recount=True)
 
     def _update(self) -> Nodes:
@@ -173,9 +177,10 @@ class WindowMiner:
         if tree is not None:
             counting = rule._replace(open_at=NEVER, is_recount=False)
             tree = walk_with(tree, concatenate(self._changes), rule=counting)
-        if tree is not None and self._may_have_recovered(tree, rule):
+        if tree is not None and self._may_have_recovered(tree):
             tree = None
-        if tree is not None and len((promoted := self._promoted(tree, rule)).weight):
+        if tree is not None and len(self._promoted(tree, self._threshold).weight):
+            promoted = self._promoted(tree, rule.open_at)
             few = len(promoted.weight) <= _MAX_SOUGHT and promoted.weight.sum() < self.visits
             branches = restore(self._labels, promoted) if few else restore(self._labels)
             tree = walk_with(tree, branches, rule=rule, cutting=CUTTINGS[self._severity])
@@ -187,31 +192,32 @@ class WindowMiner:
             )
             self._cut_count = self._changed_since_cut = 0
         if self._severity:
-            self._cut_count = max(self._cut_count, _cut_count(tree, rule))
+            self._cut_count = max(self._cut_count, _cut_count(tree, self._threshold))
         return tree
 
-    def _promoted(self, tree: Nodes, rule: Rule) -> Rows:
-        """The pages and border patterns that have become frequent.
+    def _promoted(self, tree: Nodes, least: int) -> Rows:
+        """The pages and border patterns that have reached this count.
 
         Every new candidate contains one of them, so the visits that hold them count it exactly.
         """
-        frequent = np.flatnonzero(tree["count"] >= rule.open_at)
-        longer = (tree["state"][frequent] == BORDER) & (tree["length"][frequent] < rule.max_length)
-        is_new = self._census.count >= rule.open_at
+        reached = np.flatnonzero(tree["count"] >= least)
+        on_border = reached[tree["state"][reached] == BORDER]
+        extensible = on_border[tree["length"][on_border] < self.limits.longest]
+        is_new = self._census.count >= least
         is_new[tracked_labels(tree, len(is_new))[0]] = False
         pages = np.flatnonzero(is_new)
         singles = Rows(pages.astype(np.int32), np.arange(len(pages) + 1), self._census.count[pages])
-        return concatenate([singles, spell(tree, frequent[longer])])
+        return concatenate([singles, spell(tree, extensible)])
 
-    def _may_have_recovered(self, tree: Nodes, rule: Rule) -> bool:
+    def _may_have_recovered(self, tree: Nodes) -> bool:
         """Whether a cut is worth trying to undo: it has shrunk, or the window has turned over."""
         if not self._severity:
             return False
         self._changed_since_cut += self._changed
-        shrunk = 4 * _cut_count(tree, rule) <= 3 * self._cut_count
+        shrunk = 4 * _cut_count(tree, self._threshold) <= 3 * self._cut_count
         return shrunk or 2 * self._changed_since_cut > self.visits
 
 
-def _cut_count(tree: Nodes, rule: Rule) -> int:
+def _cut_count(tree: Nodes, threshold: int) -> int:
     count = tree["count"][tree["state"] == CUT]
-    return int(count[count >= rule.open_at].sum())
+    return int(count[count >= threshold].sum())

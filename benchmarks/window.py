@@ -1,0 +1,87 @@
+"""`WindowMiner` against mining the whole window again, from visits that are already encoded."""
+
+from collections import deque
+from functools import partial
+
+import numpy as np
+
+from benchmarks.timing import best_of, heading, ms, row, timed
+from benchmarks.workloads import load, quest
+from mining import Visits, WindowMiner, mine
+
+SUPPORT = 0.01
+
+
+def remine(window, batches):
+    """The time of `mine`, after checking that the window agrees with it."""
+    seconds, expected = best_of(2, partial(mine, Visits.join(batches), SUPPORT, threads=1))
+    if list(window.patterns()) != list(expected):
+        raise AssertionError("the window differs from mining it again")
+    return seconds
+
+
+def update(window, panes, batch, leaving):
+    panes.append(window.add(batch))
+    for _ in range(leaving):
+        window.remove(panes.popleft())
+    window.patterns()
+
+
+def run(name, first, later, leaving=1):
+    """Fill a window with the `first` batches, then time an update with each later one."""
+    window = WindowMiner(SUPPORT)
+    panes, held = deque(map(window.add, first)), deque(first)
+    window.patterns()
+    times = []
+    for batch in later:
+        seconds, _ = timed(partial(update, window, panes, batch, leaving))
+        held.append(batch)
+        for _ in range(leaving):
+            held.popleft()
+        times.append((seconds, remine(window, list(held))))
+    updating, mining = np.array(times).T
+    ratios = f"{mining.sum() / updating.sum():.1f}", f"{(updating / mining).max():.2f}"
+    row(name, f"{window.visits:,}", ms(mining.mean()), ms(updating.mean()), *ratios)
+
+
+def cut_up(visits, size, order=None):
+    order = np.arange(visits.total) if order is None else order
+    return [visits.take(order[at : at + size]) for at in range(0, len(order) - size + 1, size)]
+
+
+def redesigned(batch):
+    return Visits([-page for page in batch.pages], batch.rows)
+
+
+def main():
+    rng = np.random.default_rng(0)
+    warm = cut_up(Visits.of(load("nasa")[:9_000]), 100)
+    window = WindowMiner(SUPPORT)
+    for batch in warm:  # loads every kernel
+        update(window, deque(), batch, 0)
+
+    heading(
+        "Update", "Window", "Mining again, ms", "Update, ms", "Ratio", "Worst update, in re-mines"
+    )
+    paper = Visits.of(quest(2_750_000, 30, mean_length=10, pattern_length=5))
+    parts = cut_up(paper, 20_000, np.arange(220_000))
+    run("Quest, 10% insert", parts[:10], parts[10:], leaving=0)
+    parts = cut_up(paper, 250_000)
+    run("Quest, 10% insert", parts[:10], parts[10:], leaving=0)
+    parts = cut_up(paper, 10_000, np.arange(1_200_000))
+    run("Quest, 1% slide", parts[:100], parts[100:])
+
+    for name in ("nasa", "kosarak25k", "bms1"):
+        visits = Visits.of(load(name))
+        parts = cut_up(visits, 10_000, rng.integers(visits.total, size=1_200_000))
+        run(f"drawn from {name}, 1% slide", parts[:100], parts[100:])
+        if name == "nasa":
+            run("the same, as the site is redesigned", parts[:100], map(redesigned, parts[:110]))
+    for name in ("nasa", "kosarak25k", "bms1", "msnbc"):
+        visits = Visits.of(load(name))
+        parts = cut_up(visits, visits.total // 125)
+        run(f"{name} itself, 1% slide", parts[:100], parts[100:])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,23 @@
+import subprocess
+import sys
+
+KERNEL = """
+from mining.compiled import kernel
+from steps import answer
+
+@kernel
+def run():
+    return answer()
+
+print(run(), sum(run.stats.cache_hits.values()))
+"""
+STEP = "from mining.compiled import step\n\n@step\ndef answer():\n    return {}\n"
+
+
+def test_a_kernel_is_kept_until_a_step_in_another_file_changes(tmp_path):
+    def run(answer):
+        (tmp_path / "steps.py").write_text(STEP.format(answer))
+        return subprocess.check_output([sys.executable, tmp_path / "main.py"], text=True).split()
+
+    (tmp_path / "main.py").write_text(KERNEL)
+    assert [run(1), run(1), run(20)] == [["1", "0"], ["1", "1"], ["20", "0"]]
