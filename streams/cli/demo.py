@@ -1,0 +1,28 @@
+"""`wornpath demo`"""
+
+from contextlib import suppress
+
+import click
+
+from streams.cli.flags import with_settings
+from streams.cli.reading import Files, may_read_files
+from streams.settings import Settings
+
+
+@click.command()
+@may_read_files
+@with_settings("port", "support", "min_count", "max_length")
+def command(files: Files, settings: Settings) -> None:
+    """Run a broker, a worker and traffic, with nothing else installed.
+
+    Without files, the traffic is a simulated shop whose habits drift. With files, the window
+    holds their visits. Nothing is kept when it ends.
+    """
+    with suppress(KeyboardInterrupt):
+        from streams.cli.waiting import working
+        from streams.demo.show import run
+        from streams.runtime.logs import start_logging
+
+        start_logging("warning")
+        with working():
+            run(settings, files.read() if files.paths else None)

@@ -1,0 +1,98 @@
+"""`wornpath send`"""
+
+import signal
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain, islice
+
+import click
+
+from streams.cli.flags import with_settings
+from streams.cli.reading import Files, reads_files
+from streams.errors import UserError
+from streams.settings import Kafka, Settings
+
+STOPS = (signal.SIGINT, signal.SIGTERM)
+
+
+@click.command()
+@reads_files
+@click.option("--clicks", is_flag=True, help="Forward raw lines as they come, as from `tail -F`.")
+@click.option("--skip", type=click.IntRange(0), default=0, help="Go on after so many were sent.")
+@with_settings(Kafka)
+def command(files: Files, clicks: bool, skip: int, settings: Settings) -> None:
+    """Publish the visits in sequence files, logs or event tables. `-` is standard input."""
+    from streams.ingest.outgoing import records
+    from streams.runtime.sender import Sender, Unconfirmed
+
+    topic, noun = (settings.topics.clicks, "line") if clicks else (settings.topics.visits, "visit")
+    sender = Sender(settings, topic)
+    refused: Counter[str] = Counter()
+    runs, total = (_clicks if clicks else _visits)(files, lambda why: refused.update([why]))
+
+    done, stderr = skip, click.get_text_stream("stderr")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    hidden = not total or not stderr.isatty()
+    try:
+        with click.progressbar(length=total, label="Sending", file=stderr, hidden=hidden) as bar:
+            bar.update(skip)
+            for record in chain.from_iterable(map(records, _without_first(skip, runs, refused))):
+                with _uninterrupted():
+                    sender.send(record.value)
+                    done += record.lines
+                bar.update(record.lines)
+    except (KeyboardInterrupt, UserError) as error:
+        advice = f"to go on, give the same input with --skip {done}"
+        if isinstance(error, Unconfirmed):
+            last = done + record.lines
+            advice += f", or with --skip {last} if the topic does end with {noun} {last}"
+        raise UserError(f"{str(error) or 'interrupted'}; {advice}") from None
+    finally:
+        for why, count in refused.items():
+            click.echo(f"Left out {count:,}: {why}", err=True)
+    sent = done - skip - refused.total()
+    click.echo(f"Sent {sent:,} {noun}{'' if sent == 1 else 's'} to {topic}", err=True)
+
+
+Runs = Iterable[Iterable[bytes]]  # of lines; a run's end never waits for the next run
+
+
+def _visits(files: Files, refuse: Callable[[str], None]) -> tuple[Runs, int]:
+    from streams.ingest.outgoing import visit_lines
+
+    sites = files.read()
+    runs = [visit_lines(traffic.records(site), refuse) for site, traffic in sites.items()]
+    return [chain(*runs)], sum(traffic.visits.total for traffic in sites.values())
+
+
+def _clicks(files: Files, refuse: Callable[[str], None]) -> tuple[Runs, int]:
+    from streams.ingest.outgoing import click_lines
+    from streams.ingest.records import SITE_NAME, SITE_NAME_RULE
+
+    if files.site is not None and not SITE_NAME.match(files.site):
+        raise UserError(f"--site: {SITE_NAME_RULE}")
+    each = (click_lines(path, files.encoding, files.site, refuse) for path in files.paths)
+    return chain.from_iterable(each), 0
+
+
+def _without_first(skip: int, runs: Runs, refused: Counter[str]) -> Runs:
+    for run in map(iter, runs):
+        if skip:
+            skip -= sum(1 for _ in islice(run, skip))
+            refused.clear()  # the earlier run has reported them
+        yield run
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Put off Ctrl-C until a record is either sent and counted, or neither."""
+    caught: list[int] = []
+    usual = {stop: signal.signal(stop, lambda number, _: caught.append(number)) for stop in STOPS}
+    try:
+        yield
+    finally:
+        for stop, handler in usual.items():
+            signal.signal(stop, handler)
+    if caught:
+        raise KeyboardInterrupt

@@ -1,0 +1,58 @@
+"""`wornpath watch`"""
+
+import json
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+import click
+
+from streams.cli.flags import with_settings
+from streams.cli.printing import printable
+from streams.settings import Kafka, Settings
+
+MARKS = {"entered": ("+", "green"), "changed": ("~", "yellow"), "left": ("-", "red")}
+
+
+@click.command()
+@click.option("--site", help="Only this site.")
+@click.option("--view", type=click.Choice(["window", "all"]), help="Only this view.")
+@click.option("--json", "as_json", is_flag=True, help="Print each record as a line of JSON.")
+@click.option("--once", is_flag=True, help="Print the patterns of this moment, and stop.")
+@with_settings(Kafka)
+def command(
+    site: str | None, view: str | None, as_json: bool, once: bool, settings: Settings
+) -> None:
+    """Follow the output topic.
+
+    It prints the patterns that are frequent now, the most frequent last. Then it prints each
+    that enters (+), changes (~) or leaves (-).
+    """
+    from streams.runtime.follower import Follower
+
+    def show(records: Iterable[dict[str, Any]]) -> None:
+        wanted = (r for r in records if site in (None, r["site"]) and view in (None, r["view"]))
+        if lines := list(map(json.dumps if as_json else _for_people, wanted)):
+            click.echo("\n".join(lines))
+
+    with suppress(KeyboardInterrupt), Follower(settings, settings.topics.patterns) as topic:
+        current = [json.loads(value) for value in topic.fold().values()]
+        show(sorted(current, key=lambda r: (r["site"], r["view"], r["count"], r["pattern"])))
+        if not current:
+            click.echo(f"No pattern is frequent yet in {settings.topics.patterns}.", err=True)
+        for fetched in () if once else topic.changes():
+            show(
+                json.loads(value) if value else json.loads(key) | {"change": "left"}
+                for key, value in fetched
+            )
+
+
+def _for_people(record: dict[str, Any]) -> str:
+    mark, colour = MARKS[record["change"]]
+    figures = ""
+    if "count" in record:
+        counts = "..".join(f"{n:,}" for n in sorted({record["count"], record["max_count"]}))
+        figures = f"{record['support']:7.2%} {counts:>10}"
+    path = " → ".join(map(printable, record["pattern"]))
+    where = f"{printable(record['site'])} {record['view']:6}"
+    return f"{click.style(mark, fg=colour)} {where} {figures:18}  {path}"

@@ -1,0 +1,1 @@
+"""The traffic of `wornpath demo`."""

@@ -1,0 +1,30 @@
+"""Settings under which the demo's window holds the files that it is given."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from math import ceil
+
+import numpy as np
+
+from streams.ingest.traffic import Traffic
+from streams.settings import Settings
+from streams.stages.miner.window import SLOTS
+
+DAY = 86_400
+ROUND_SECONDS = (60, 300, 900, 3600, 6 * 3600, DAY)
+
+
+def fitted(settings: Settings, sites: Collection[Traffic], now: float) -> Settings:
+    """Slots are of a round length, and as short as they can be, since trends need several."""
+    timed = [traffic.times for traffic in sites if traffic.times is not None]
+    slot_seconds = 3600
+    if timed:
+        span = max(np.ptp(np.fmin(times, now)) for times in timed)  # fmin makes NaN now
+        least = span / (SLOTS - 2)
+        slot_seconds = next((s for s in ROUND_SECONDS if s >= least), ceil(least / DAY) * DAY)
+    return replace(
+        settings,
+        window_hours=slot_seconds * SLOTS / 3600,
+        window_visits=max(settings.window_visits, *(traffic.visits.total for traffic in sites)),
+        max_sites=max(settings.max_sites, len(sites)),
+    )

@@ -1,0 +1,76 @@
+"""A broker, a worker and their traffic, all in this process."""
+
+import os
+import signal
+import time
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Event
+
+import click
+
+from streams.demo.feed import Feed, Stopped
+from streams.demo.fitting import fitted
+from streams.demo.shop import Shop
+from streams.ingest.traffic import Traffic
+from streams.runtime import topics, worker
+from streams.runtime.mock import mock_cluster
+from streams.runtime.serving import own_url
+from streams.settings import Settings
+from streams.stages.catalog import STAGES
+from streams.web.app import create_app
+
+HISTORY_VISITS = 60_000
+
+
+def run(settings: Settings, sites: Mapping[str, Traffic] | None) -> None:
+    """Until Ctrl-C. With no sites, the traffic is the simulated shop's."""
+    settings = replace(settings, partitions=1, batch_wait_seconds=0.5)
+    if sites is not None:
+        settings = fitted(settings, sites.values(), time.time())
+    needed = {topic.name: topic.partitions for topic in topics.needed(settings)}
+    with mock_cluster(needed) as brokers, TemporaryDirectory(prefix="wornpath-") as folder:
+        settings = replace(settings, brokers=brokers, data_dir=Path(folder))
+        ready, stop = Event(), Event()
+        with ThreadPoolExecutor(1, "feed") as thread:
+            feeding = thread.submit(_feed, settings, sites, ready, stop)
+            try:
+                worker.run(settings, STAGES, create_app, mock=True, on_ready=ready.set)
+            finally:
+                stop.set()
+                ready.set()
+        feeding.result()
+
+
+def _feed(
+    settings: Settings, sites: Mapping[str, Traffic] | None, ready: Event, stop: Event
+) -> None:
+    ready.wait()
+    if stop.is_set():
+        return
+    click.echo(f"Explorer  {own_url(settings)}")
+    click.echo(f"Broker    {settings.brokers}  (try: wornpath watch --brokers {settings.brokers})")
+    try:
+        with suppress(Stopped):
+            _play(Feed(settings, own_url(settings), stop), sites)
+    except Exception:
+        if not stop.is_set():
+            os.kill(os.getpid(), signal.SIGTERM)  # ends the worker, after which `run` raises this
+        raise
+
+
+def _play(feed: Feed, sites: Mapping[str, Traffic] | None) -> None:
+    if sites is None:
+        shop = Shop(time.time())
+        feed.replay(shop.history(HISTORY_VISITS), HISTORY_VISITS)
+        click.echo("A week of a simulated shop is mined, and now it is live. Ctrl-C stops it.")
+        feed.go_live(shop)
+    else:
+        visits = chain.from_iterable(traffic.records(site) for site, traffic in sites.items())
+        mined = feed.replay(visits, sum(traffic.visits.total for traffic in sites.values()))
+        click.echo(f"All {mined:,} visits are mined. Ctrl-C stops the demo.")

@@ -1,0 +1,82 @@
+import json
+import re
+import signal
+import socket
+import subprocess
+from contextlib import contextmanager
+
+import httpx
+import numpy as np
+import psutil
+import pytest
+
+from mining import Visits
+from streams.demo.fitting import fitted
+from streams.ingest.traffic import Traffic
+from streams.settings import Settings
+from tests.kafka.deployment import WORNPATH, environment
+from tests.kafka.waiting import eventually, free_port, is_listening
+from tests.mining.traffic import real_set
+from tests.needs import ROOT, data
+from tests.service.answers import assert_is_exact
+
+
+@contextmanager
+def demo(folder, *arguments, program=WORNPATH, cwd=ROOT, **variables):
+    """Gives its API, its broker and its last words once its traffic is mined. Ends by Ctrl-C."""
+    port = free_port()
+    with subprocess.Popen(
+        [*program, "demo", "--port", str(port), *arguments],
+        env=environment({}) | {"TMPDIR": str(folder), **variables},
+        cwd=cwd,
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as process:
+        try:
+            explorer, broker, done = (process.stdout.readline() for _ in range(3))
+            assert explorer.split() == ["Explorer", f"http://127.0.0.1:{port}"]
+            with httpx.Client(base_url=explorer.split()[1], trust_env=False, timeout=60) as api:
+                yield api, broker.split()[1], done
+            assert psutil.Process(process.pid).children() == []
+            process.send_signal(signal.SIGINT)
+            assert process.wait(60) == 0
+        finally:
+            process.kill()
+    assert not is_listening(port)
+    assert list(folder.glob("wornpath-*")) == []
+
+
+def test_the_shop_shows_patterns_over_http_and_on_the_topic_and_stays_live(tmp_path):
+    with demo(tmp_path) as (api, broker, _):
+        found = api.get("/api/sites/shop/patterns", params={"ends": "/thank-you"}).json()
+        assert ["/cart", "/checkout", "/thank-you"] in [p["pattern"] for p in found["patterns"]]
+        watch = [*WORNPATH, "watch", "--brokers", broker, "--once", "--json"]
+        published = subprocess.run(watch, cwd=ROOT, capture_output=True, check=True).stdout
+        assert ["/cart", "/thank-you"] in [json.loads(r)["pattern"] for r in published.splitlines()]
+        eventually(lambda: api.get("/api/sites").json()["sites"][0]["visits"] > found["visits"])
+
+
+def test_files_are_counted_in_full_though_the_broker_holds_far_less(tmp_path):
+    with demo(tmp_path, *[data("sequences/nasa.txt.gz")] * 3) as (api, _, done):
+        assert done.startswith(f"All {3 * 87_749:,} visits are mined")
+        window = api.get("/api/sites/default/patterns", params={"limit": 100_000}).json()
+        assert_is_exact(window, real_set("nasa") * 3)
+
+
+def test_a_port_in_use_is_one_clear_line():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        command = [*WORNPATH, "demo", "--port", str(taken.getsockname()[1])]
+        failed = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=200)
+    assert (failed.returncode, failed.stdout) == (1, "")
+    assert re.fullmatch(r"Error: cannot listen on .*port\n", failed.stderr)
+
+
+@pytest.mark.parametrize(
+    ("days_ago", "window_hours"),
+    [([1.01, 1], 2.8), ([6, 1], 168), ([30, np.nan], 1008), ([1000, -99_999], 7 * 24 * 168)],
+)
+def test_the_window_is_fitted_to_the_files(days_ago, window_hours):
+    now = 1_800_000_000
+    traffic = Traffic(Visits.of(["a", "b"]), now - 86_400 * np.array(days_ago))
+    settings = fitted(Settings(window_visits=1), [traffic], now)
+    assert (settings.window_hours, settings.window_visits) == (window_hours, 2)
