@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint lock
+.PHONY: demo test check-packages lint lock
 
 demo: .venv/installed
 	@exec $(BIN)/wornpath demo
 
 test: .venv/installed
 	$(BIN)/pytest
+
+check-packages: .venv/installed
+	PYTHONS="$(PYTHONS)" $(BIN)/pytest tests/deploy/check_packages.py
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -1,49 +1,21 @@
 import json
 import re
-import signal
 import socket
 import subprocess
-from contextlib import contextmanager
 
-import httpx
 import numpy as np
-import psutil
 import pytest
 
 from mining import Visits
 from streams.demo.fitting import fitted
 from streams.ingest.traffic import Traffic
 from streams.settings import Settings
-from tests.kafka.deployment import WORNPATH, environment
-from tests.kafka.waiting import eventually, free_port, is_listening
+from tests.cli.demo import demo
+from tests.kafka.deployment import WORNPATH
+from tests.kafka.waiting import eventually
 from tests.mining.traffic import real_set
 from tests.needs import ROOT, data
 from tests.service.answers import assert_is_exact
-
-
-@contextmanager
-def demo(folder, *arguments, program=WORNPATH, cwd=ROOT, **variables):
-    """Gives its API, its broker and its last words once its traffic is mined. Ends by Ctrl-C."""
-    port = free_port()
-    with subprocess.Popen(
-        [*program, "demo", "--port", str(port), *arguments],
-        env=environment({}) | {"TMPDIR": str(folder), **variables},
-        cwd=cwd,
-        stdout=subprocess.PIPE,
-        text=True,
-    ) as process:
-        try:
-            explorer, broker, done = (process.stdout.readline() for _ in range(3))
-            assert explorer.split() == ["Explorer", f"http://127.0.0.1:{port}"]
-            with httpx.Client(base_url=explorer.split()[1], trust_env=False, timeout=60) as api:
-                yield api, broker.split()[1], done
-            assert psutil.Process(process.pid).children() == []
-            process.send_signal(signal.SIGINT)
-            assert process.wait(60) == 0
-        finally:
-            process.kill()
-    assert not is_listening(port)
-    assert list(folder.glob("wornpath-*")) == []
 
 
 def test_the_shop_shows_patterns_over_http_and_on_the_topic_and_stays_live(tmp_path):

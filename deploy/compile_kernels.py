@@ -1,0 +1,34 @@
+"""Compiles every kernel that a worker uses, by mining a simulated shop and asking about it."""
+
+import time
+from types import SimpleNamespace
+
+import numpy as np
+from fastapi.testclient import TestClient
+
+from streams.demo.shop import SITE, Shop
+from streams.ingest.traffic import by_site
+from streams.settings import Settings
+from streams.stages.miner.site import Site
+from streams.stages.parcels import Parcel
+from streams.web.app import create_app
+
+settings = Settings(window_visits=15_000)
+site, shop = Site(SITE, settings, {}), Shop(time.time(), seed=0)
+crawl = [f"/archive/{n}" for n in range(100)]
+for size in (20_000, 10, 10, 1_000):
+    visits = list(shop.history(size))
+    for visit in visits[::30]:
+        visit.pages = crawl[: size // 200] or visit.pages
+    [(_, traffic)] = by_site(visits)
+    site.add(Parcel(traffic.visits, traffic.times.astype(np.int64)), time.time())
+    snapshot, _ = site.answer(time.time())
+Site(SITE, settings, {name: read() for name, read in site.parts().items()}).answer(time.time())
+
+tasks = SimpleNamespace(partitions=lambda _: 1, shown=lambda *_: {SITE: snapshot})
+app = create_app(settings, tasks)
+with TestClient(app, base_url="http://localhost") as client:
+    for path in app.openapi()["paths"]:
+        for extra in ({}, {"only": "closed", "support": "5%"}, {"max_gap": 0}):
+            if "{site}" in path:
+                client.get(path.format(site=SITE), params={"page": "/cart", **extra})

@@ -1,0 +1,52 @@
+# Prometheus alert rules. They expect the workers to be scraped as the job `wornpath`.
+groups:
+  - name: wornpath
+    rules:
+      - alert: WornpathDown
+        expr: absent(up{job="wornpath"} == 1)
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: No worker answers. The last line of a worker's log says why it stopped.
+
+      - alert: WornpathFallingBehind
+        expr: >-
+          sum by (stage) (wornpath_lag_records) > 10000
+          and sum by (stage) (deriv(wornpath_lag_records[10m])) >= 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: The {{ $labels.stage }} has a backlog that does not shrink.
+
+      - alert: WornpathKeepsStartingOver
+        expr: sum(increase(wornpath_setbacks_total[15m])) > 3
+        labels: { severity: warning }
+        annotations:
+          summary: Tasks keep starting over from Kafka. Check the brokers and the workers' disks.
+
+      # A counter is born at its first drop, and increase() misses that step.
+      - alert: WornpathLosesVisits
+        expr: >-
+          sum by (reason) (
+            (increase(wornpath_dropped_total{stage="miner"}[15m]) > 0)
+            or (wornpath_dropped_total{stage="miner"} unless wornpath_dropped_total offset 15m)
+          )
+        labels: { severity: critical }
+        annotations:
+          summary: "The miner drops visits: {{ $labels.reason }}."
+
+      - alert: WornpathRejectsVisits
+        expr: >-
+          sum(rate(wornpath_dropped_total{stage="visit-intake"}[10m]))
+          > 0.01 * sum(rate(wornpath_visits_total{stage="visit-intake"}[10m]))
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: Over 1% of the visit records are dropped. The rejected topic points to them.
+
+      - alert: WornpathAnswersAreCut
+        expr: sum(wornpath_incomplete_answers) > 0
+        for: 1h
+        labels: { severity: info }
+        annotations:
+          summary: An answer is incomplete. The status topic names the site and what was cut.

@@ -1,0 +1,18 @@
+pipeline:
+  inputs:
+    - name: tail
+      tag: access
+      path: /var/log/nginx/access.log
+      db: /var/lib/fluent-bit/access.db # remembers its place; create the folder first
+      skip_long_lines: "on"
+
+  outputs:
+    - name: kafka
+      match: access
+      brokers: localhost:9092
+      topics: wornpath.clicks
+      message_key: ${HOSTNAME} # one key for each server keeps its clicks in order
+      retry_limit: no_limits
+      queue_full_retries: 0 # for ever
+      rdkafka.enable.idempotence: "true"
+      rdkafka.compression.codec: lz4

@@ -1,0 +1,29 @@
+rule_files: [../../deploy/monitoring/alerts.yml]
+tests:
+  - name: healthy, with a backlog that shrinks and a loss long ago
+    interval: 1m
+    input_series:
+      - { series: 'up{job="wornpath"}', values: 1x90 }
+      - { series: 'wornpath_lag_records{stage="miner"}', values: 900000-1000x90 }
+      - { series: wornpath_setbacks_total, values: 9x90 }
+      - { series: 'wornpath_dropped_total{stage="miner",reason="mining failed"}', values: 7x90 }
+      - { series: 'wornpath_dropped_total{stage="visit-intake"}', values: 0+1x90 }
+      - { series: 'wornpath_visits_total{stage="visit-intake"}', values: 0+1000x90 }
+      - { series: wornpath_incomplete_answers, values: 0x90 }
+    promql_expr_test:
+      - { expr: ALERTS, eval_time: 80m, exp_samples: [] }
+
+  - name: everything wrong
+    interval: 1m
+    input_series:
+      - { series: 'up{job="wornpath"}', values: 0x90 }
+      - { series: 'wornpath_lag_records{stage="miner"}', values: 0+1000x90 }
+      - { series: wornpath_setbacks_total, values: 0+1x90 }
+      - { series: 'wornpath_dropped_total{stage="miner",reason="mining failed"}', values: _x75 7x15 }
+      - { series: 'wornpath_dropped_total{stage="visit-intake"}', values: 0+100x90 }
+      - { series: 'wornpath_visits_total{stage="visit-intake"}', values: 0+1000x90 }
+      - { series: wornpath_incomplete_answers, values: 2x90 }
+    promql_expr_test:
+      - expr: count(count by (alertname) (ALERTS{alertstate="firing"}))
+        eval_time: 80m
+        exp_samples: [{ labels: "{}", value: 6 }]

@@ -1,0 +1,90 @@
+"""Installs Wornpath as users do. Each case compiles every kernel, so `make test` leaves them out.
+
+make check-packages PYTHONS="python3.11 python3.14"
+"""
+
+import os
+import re
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from tests.cli.demo import demo
+from tests.deploy.tools import DEPLOY, moved, succeeds
+from tests.needs import ROOT
+
+UV = Path(sys.executable).with_name("uv")
+NOBODY = 65534
+
+pytestmark = pytest.mark.timeout(1800)
+
+
+@pytest.fixture
+def folder():
+    """Unlike `tmp_path`, another user may enter it."""
+    with tempfile.TemporaryDirectory() as name:
+        Path(name).chmod(0o755)
+        yield Path(name)
+
+
+def ask_everything(api):
+    assert "<html" in api.get("/").text
+    for path in api.get("/openapi.json").json()["paths"]:
+        if path.startswith("/api/"):
+            answer = api.get(path.format(site="shop"), params={"page": "/cart"})
+            assert answer.is_success, (path, answer.text)
+    assert api.get("/api/sites/shop/patterns").json()["total"] > 100
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.parametrize("python", os.environ.get("PYTHONS", "").split() or [sys.executable])
+def test_a_read_only_install_runs_the_demo_from_elsewhere(python, source, folder):
+    installed, home = folder / "installed", folder / "home"
+    succeeds(python, "-m", "venv", installed)
+    package = f"git+{ROOT.as_uri()}"
+    if source == "wheel":
+        succeeds(UV, "build", "--out-dir", folder, ROOT)
+        [package] = folder.glob("*.whl")
+    succeeds(installed / "bin/pip", "install", "--no-compile", package)
+    assert {"mining", "streams"} <= {file.parent.name for file in installed.rglob("py.typed")}
+    assert list(installed.rglob("wornpath-*.dist-info/licenses/LICENSE"))
+
+    home.mkdir()
+    user = {}
+    if os.geteuid() == 0:  # who can write anywhere
+        user = {"user": NOBODY, "group": NOBODY}
+        os.chown(home, NOBODY, NOBODY)
+    succeeds("chmod", "-R", "a-w", installed)
+    variables = {"HOME": str(home), "XDG_CACHE_HOME": str(home / ".cache")}
+    program = [installed / "bin/wornpath"]
+    with demo(home, program=program, variables=variables, cwd=home, **user) as (api, _, _):
+        ask_everything(api)
+    assert list(home.rglob("*.nbc"))
+    assert not list(installed.rglob("*.nbc"))
+
+
+def test_the_dockerfiles_commands_leave_no_kernel_to_compile(folder):
+    places = {path: folder / path[1:] for path in ("/opt", "/var")} | {"10001": os.geteuid()}
+    recipe = moved((DEPLOY / "Dockerfile").read_text(), places)
+    variables = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    for instruction, rest in re.findall(r"^(RUN|ENV|COPY) (.*)", recipe, re.MULTILINE):
+        if instruction == "ENV":
+            pairs = rest.replace("$PATH", variables["PATH"]).split()
+            variables.update(pair.split("=") for pair in pairs)
+        elif instruction == "RUN":
+            succeeds("sh", "-c", rest, env=os.environ | variables, cwd=folder)
+        else:
+            for name in re.findall(r"^!(.*)", (ROOT / ".dockerignore").read_text(), re.MULTILINE):
+                target = Path(rest.split()[1], name)
+                target.parent.mkdir(parents=True, exist_ok=True)
+                (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, target)
+
+    cache = Path(variables["NUMBA_CACHE_DIR"])
+    compiled = set(cache.rglob("*.nbc"))
+    assert compiled
+    with demo(folder, program=["wornpath"], variables=variables, cwd=folder) as (api, _, _):
+        ask_everything(api)
+    assert set(cache.rglob("*.nbc")) == compiled

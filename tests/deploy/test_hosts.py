@@ -1,0 +1,97 @@
+"""What is installed on a cluster or a server."""
+
+import json
+import re
+import shlex
+import sys
+from pathlib import Path
+
+import httpx
+import kubernetes_validate
+import pytest
+import yaml
+
+from tests.deploy.tools import DEPLOY, copied, program, running, succeeds
+from tests.kafka.deployment import environment
+from tests.kafka.waiting import eventually, free_port, is_listening
+from tests.needs import lacking
+
+MANIFESTS = list(yaml.safe_load_all((DEPLOY / "kubernetes.yaml").read_text()))
+
+
+def test_the_manifests_fit_the_schemas_of_kubernetes():
+    for manifest in MANIFESTS:
+        kubernetes_validate.validate(manifest, "1.33", strict=True)
+
+
+def test_the_units_worker_answers_the_pods_probes_and_feeds_the_prefetch_table(kafka, tmp_path):
+    port, table = free_port(), tmp_path / "prefetch.json"
+    folders = dict.fromkeys(["/etc/wornpath", "/var/lib/wornpath"], tmp_path)
+    places = {"/opt/wornpath/bin": Path(sys.executable).parent, **folders}
+    unit = copied(DEPLOY / "wornpath.service", tmp_path, places)
+    assert "wornpath.service" not in succeeds(program("systemd-analyze", "systemd"), "verify", unit)
+    lines = dict(re.findall(r"^(\w+)=(.*)", unit.read_text(), re.MULTILINE))
+    variables = dict(pair.split("=") for pair in lines["Environment"].split())
+    del variables["NUMBA_CACHE_DIR"]  # or every kernel would be compiled again
+    settings = kafka.given | {"port": port, "window_visits": 10}
+    (tmp_path / "wornpath.toml").write_text(
+        "".join(f"{name} = {json.dumps(value)}\n" for name, value in settings.items())
+    )
+    [pod] = [m["spec"]["template"]["spec"] for m in MANIFESTS if m["kind"] == "StatefulSet"]
+    probes = [v["httpGet"]["path"] for k, v in pod["containers"][0].items() if k.endswith("Probe")]
+    prefetch = sys.executable, DEPLOY / "prefetch.py", kafka.settings.brokers, kafka.topics.patterns
+
+    def answers(path):
+        return httpx.get(f"http://127.0.0.1:{port}{path}", trust_env=False, timeout=60).is_success
+
+    kafka.create_topics()
+    with (
+        running(*shlex.split(lines["ExecStart"]), env=environment({"token": "x" * 32}) | variables),
+        running(*prefetch, "default", table),
+    ):
+        eventually(lambda: is_listening(port) and all(map(answers, probes)))
+        assert not answers("/api/sites")
+        kafka.produce(kafka.topics.visits, [["/", "/cart"]] * 5 + [["/", "/faq"]] * 2)
+        eventually(lambda: table.exists() and json.loads(table.read_text()) == {"/": ["/cart"]})
+        kafka.produce(kafka.topics.visits, [["/sale", "/pay"]] * 10)
+        eventually(lambda: json.loads(table.read_text()) == {"/sale": ["/pay"]})
+
+
+def test_rsyslog_ships_each_line_as_it_is_under_one_key(kafka, tmp_path):
+    rsyslog = program("rsyslogd", "rsyslog rsyslog-kafka")
+    if not any(Path("/usr/lib").glob("*/rsyslog/omkafka.so")):
+        lacking("apt install rsyslog-kafka")
+    kafka.create_topics()
+    places = {
+        "localhost:9092": kafka.settings.brokers,
+        "wornpath.clicks": kafka.topics.clicks,
+        "/var/log/nginx": tmp_path,
+    }
+    included = copied(DEPLOY / "shippers/rsyslog.conf", tmp_path, places)
+    (tmp_path / "main.conf").write_text(
+        f'global(workDirectory="{tmp_path}")\n{included.read_text()}'
+    )
+    lines = [f'::1 - - [04/Mar/2026:10:00:00 +0000] "GET /{n} HTTP/1.1" 200 5' for n in range(20)]
+    (tmp_path / "access.log").write_text("\n".join(lines) + "\n")
+    succeeds(rsyslog, "-N1", "-f", tmp_path / "main.conf")
+    with running(rsyslog, "-n", "-f", tmp_path / "main.conf", "-i", tmp_path / "rsyslog.pid"):
+        eventually(lambda: [r.value().decode() for r in kafka.read(kafka.topics.clicks)] == lines)
+    [key] = {record.key() for record in kafka.read(kafka.topics.clicks)}
+    assert key not in (None, b"", b"wornpath-key")
+
+
+@pytest.mark.parametrize("file", ["vector.yaml", "fluent-bit.yaml", "filebeat.yml"])
+def test_the_shippers_that_debian_lacks_are_yaml_and_name_the_topic(file):
+    assert "wornpath.clicks" in str(yaml.safe_load((DEPLOY / "shippers" / file).read_text()))
+
+
+def test_bash_completes_commands_and_flags():
+    script = """
+        eval "$(_WORNPATH_COMPLETE=bash_source wornpath)"
+        COMP_WORDS=(wornpath wo) COMP_CWORD=1; _wornpath_completion wornpath
+        COMP_WORDS=(wornpath worker --window-h) COMP_CWORD=2; _wornpath_completion wornpath
+        echo "${COMPREPLY[@]}"
+    """
+    variables = environment({})
+    variables["PATH"] = f"{Path(sys.executable).parent}:{variables['PATH']}"
+    assert succeeds("bash", "-c", script, env=variables).split() == ["worker", "--window-hours"]
