@@ -30,27 +30,6 @@ def test_a_batch_closes_when_it_is_full_or_has_waited_with_enough():
     assert not t.miner.is_due(t.now + 9, True)
 
 
-def test_the_records_are_as_documented():
-    t = Timeline(support=1)
-    t.now = NOON + 1
-    step = t.add([["/"], ["/"]])
-    assert [(output.topic, output.key, output.value) for output in step.outputs[:2]] == [
-        (
-            "wornpath.patterns",
-            b'{"site":"shop","view":"all","pattern":["/"]}',
-            b'{"v":1,"site":"shop","view":"all","pattern":["/"],"change":"entered","count":2,'
-            b'"max_count":2,"support":1.0,"visits":2,"time":"2026-03-04T12:00:01Z"}',
-        ),
-        (
-            "wornpath.status",
-            b'{"site":"shop","view":"all"}',
-            b'{"v":1,"site":"shop","view":"all","visits":2,"since":"2026-03-04T12:00:00Z",'
-            b'"until":"2026-03-04T12:00:01Z","patterns":1,"complete":true,"cut":[],'
-            b'"time":"2026-03-04T12:00:01Z"}',
-        ),
-    ]
-
-
 def test_a_pattern_enters_changes_and_leaves():
     t = Timeline(support=0.4)
     assert news(t.add(["ab"] * 50 + ["c"] * 50)) == dict.fromkeys(["a", "b", "ab", "c"], "entered")

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec.json import encode
 
 from streams.settings import Topics
-from streams.stages.miner.ledger import News, Pages
+from streams.stages.miner.published import News, Pages
 from streams.stages.snapshot import View
 from streams.stages.stage import Output
 

@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from mining import StreamMiner
 from streams.settings import Settings
 from streams.stages.miner.capping import capped
-from streams.stages.miner.ledger import Ledger
 from streams.stages.miner.parts import Parts, prefixed, under
+from streams.stages.miner.published import Published
 from streams.stages.miner.publishing import Publisher, status_of
 from streams.stages.miner.window import Window
 from streams.stages.parcels import Parcel
@@ -45,7 +45,7 @@ class Site:
         self._stream = StreamMiner.from_parts(stream, **mining) if stream else StreamMiner(**mining)
         opens_at, latest = self._head.window_opens_at, self._head.latest or 0
         self._window = Window(settings, under("window.", stored), opens_at, latest)
-        self._ledgers = _ledgers(stored)
+        self._published = _published(stored)
 
     def add(self, batch: Parcel, now: float) -> None:
         batch = self._keep_time(batch, now)
@@ -58,7 +58,7 @@ class Site:
         outputs, status = [], {}
         for name, view in zip(VIEWS, (snapshot.all, snapshot.window), strict=True):
             publisher = Publisher(self._settings.topics, self._name, name, now)
-            news = self._ledgers[name].update(view.patterns, self._settings.publish_change)
+            news = self._published[name].update(view.patterns, self._settings.publish_change)
             outputs += publisher.news(news, view.patterns.visits)
             status[name] = status_of(view)
             if status[name] != self._head.status.get(name):
@@ -69,8 +69,8 @@ class Site:
     def parts(self) -> Parts:
         """All that there is to store. Only `head` changes under its name."""
         parts = prefixed("all.", self._stream.parts()) | prefixed("window.", self._window.parts())
-        for view, ledger in self._ledgers.items():
-            parts |= prefixed(f"published.{view}.", ledger.parts())
+        for view, published in self._published.items():
+            parts |= prefixed(f"published.{view}.", published.parts())
         head = replace(self._head, window_opens_at=self._window.opens_at)
         return parts | {"head": partial(msgspec.msgpack.encode, head)}
 
@@ -103,11 +103,11 @@ def farewell(
 ) -> list[Output]:
     """Tombstones for all that was published of a site."""
     outputs = []
-    for view, ledger in _ledgers(stored).items():
+    for view, published in _published(stored).items():
         publisher = Publisher(settings.topics, name, view, now)
-        outputs += [*publisher.tombstones(ledger.listed()), publisher.status(None)]
+        outputs += [*publisher.tombstones(published.listed()), publisher.status(None)]
     return outputs
 
 
-def _ledgers(stored: Mapping[str, bytes]) -> dict[str, Ledger]:
-    return {view: Ledger(under(f"published.{view}.", stored)) for view in VIEWS}
+def _published(stored: Mapping[str, bytes]) -> dict[str, Published]:
+    return {view: Published(under(f"published.{view}.", stored)) for view in VIEWS}

@@ -24,7 +24,7 @@ class News(NamedTuple):
     left: list[Pages]
 
 
-class Ledger:
+class Published:
     """Compares in arrays, so a step pays in Python only for the patterns that it publishes.
 
     It is stored as numbered layers, of which a later one overrides an earlier.
