@@ -90,15 +90,17 @@ class Candidates:
         needed: Reals = rarity[self.table].sum(axis=1) + np.log(2 * self.max_length / FALSE_ALARMS)
         return needed
 
-    def sums(self, rows: Rows, by_row: Reals, by_step: Reals, progress: Progress) -> Reals:
-        """For each path, over the visits that hold it, the sum of `by_row[row] + by_step[steps]`,
-        where `steps` is how many pages the visit had taken on completing the path.
+    def sums(
+        self, rows: Rows, by_row: Reals, by_place: Reals, place: Ints, progress: Progress
+    ) -> Reals:
+        """For each path, over the visits that hold it, the sum of the visit's line of `by_row` and
+        of `by_place[place[click]]`, for the click that first completes the path.
         """
         trie, sums = self._trie(), np.zeros((len(self.table), by_row.shape[1]))
         following = np.empty(np.diff(rows.start).max(initial=0), np.int64)
         for first in range(0, len(rows.weight), ROWS_PER_TURN):
             last = min(first + ROWS_PER_TURN, len(rows.weight))
-            _add_sums(trie, rows, first, last, by_row, by_step, following, sums)
+            _add_sums(trie, rows, first, last, by_row, by_place, place, following, sums)
             if progress:
                 progress(last / len(rows.weight))
         return sums
@@ -155,7 +157,8 @@ def _add_sums(
     first_row: int,
     last_row: int,
     by_row: Reals,
-    by_step: Reals,
+    by_place: Reals,
+    place: Ints,
     following: Longs,
     sums: Reals,
 ) -> None:
@@ -186,8 +189,8 @@ def _add_sums(
                 at = earliest[label]
                 while at <= before:
                     at = following[at - start]
-                reached[length] = at
+                reached[length], here = at, np.uint32(place[at])
                 for column in range(sums.shape[1]):
-                    value = by_row[row, column] + by_step[at - start + 1, column]
+                    value = by_row[row, column] + by_place[here, column]
                     sums[node, column] += rows.weight[row] * value
                 path += 1

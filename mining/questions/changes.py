@@ -65,8 +65,8 @@ def trends(
     groups = [(span, threshold(support, span.total, min_count)) for span in spans]
     candidates = Candidates.frequent_in(groups, both.pages, max_length, progress)
     in_span = np.repeat(np.eye(2), [len(span.rows.weight) for span in spans], axis=0)
-    no_steps = np.zeros((np.diff(both.rows.start).max() + 1, 2))
-    counts = candidates.sums(both.rows, in_span, no_steps, progress)
+    anywhere = np.zeros(len(both.rows.label), np.int32)
+    counts = candidates.sums(both.rows, in_span, np.zeros((1, 2)), anywhere, progress)
 
     margin = _difference(counts, totals) - candidates.doubt(both.rows)
     found = []

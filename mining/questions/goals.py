@@ -2,7 +2,7 @@
 
 Long visits hold more paths and reach more goals, so plain lift finds nearly every path telling.
 Here a visit that completes a path on its nth page is compared with all the visits that had gone n
-pages without the goal.
+pages without the goal, and had passed as many of the goal's required steps.
 
 Even a goal that strikes at random follows the pages that foretell a long visit. So there are no
 findings at all unless some path also changes the chance of the goal per step.
@@ -10,15 +10,14 @@ findings at all unless some path also changes the chance of the goal per step.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from mining.compiled import Flags, Longs
+from mining.questions.approaches import Approaches, Outcomes, by_first_place
 from mining.questions.candidates import FALSE_ALARMS, Candidates, Reals, parts, surprise
 from mining.questions.inputs import Pages, Progress, Source, as_path, as_visits, labels_of
-from mining.questions.matching import follow
-from mining.rows import Rows, count_labels, distinct, take
+from mining.rows import count_labels, distinct
 from mining.thresholds import Share, at_least_one, threshold
 from mining.visits import Visits
 
@@ -63,15 +62,6 @@ class Leads:
     max_length: int  # lower than was asked, if the longer paths were too many
 
 
-class Outcomes(NamedTuple):
-    """For each candidate path, over the visits that hold it."""
-
-    visits: Reals
-    converted: Reals
-    expected: Reals  # conversions, of visits that had gone as far
-    steps: Reals  # taken after the path: to a page, to the goal or away
-
-
 def leads_to(
     visits: Source,
     goal: Any,
@@ -100,77 +90,32 @@ def leads_to(
     at_least_one(min_count=min_count, max_length=max_length, limit=limit)
     visits = as_visits(visits)
     pages = visits.pages
-    rows, converts = _approaches(visits, goal, start)
-    converters = take(rows, np.flatnonzero(converts))
-    count, converted = int(rows.weight.sum()), int(converters.weight.sum())
+    approaches = Approaches.to(visits, goal, start)
+    converters = approaches.converters()
+    count, converted = int(approaches.rows.weight.sum()), int(converters.weight.sum())
 
     passed = count_labels(converters, len(pages)) / max(converted, 1)
     is_required = (passed >= NEARLY_ALL) & (converted >= min_count)
-    required = [
-        RequiredStep(pages[n], passed[n].item()) for n in _in_order(converters, is_required)
-    ]
-    allowed = np.where(is_required, -1, np.arange(len(pages))).astype(np.int32)
-    excluded = labels_of(as_path(exclude), pages)
-    allowed[excluded[excluded >= 0]] = -1
+    in_order = by_first_place(converters, is_required)
+    required = [RequiredStep(pages[label], passed[label].item()) for label in in_order]
     if converted in (0, count):
         return Leads(count, converted, required, [], 0, max_length)
 
+    allowed = np.where(is_required, -1, np.arange(len(pages))).astype(np.int32)
+    excluded = labels_of(as_path(exclude), pages)
+    allowed[excluded[excluded >= 0]] = -1
+    everyone = Visits(pages, distinct(approaches.rows, allowed))
     groups = [
-        (Visits(pages, distinct(group, allowed)), threshold(support, total, min_count))
-        for group, total in ((rows, count), (converters, converted))
+        (everyone, threshold(support, count, min_count)),
+        (Visits(pages, distinct(converters, allowed)), threshold(support, converted, min_count)),
     ]
     candidates = Candidates.frequent_in(groups, pages, max_length, progress)
-    outcomes = _outcomes(candidates, rows, converts, progress)
-    needed = candidates.doubt(groups[0][0].rows)
-    length = np.diff(rows.start)
-    chance = rows.weight[converts & (length > 0)].sum() / max(rows.weight @ length, 1)
-    ranked = _findings(candidates, outcomes, needed, chance)
-    findings = candidates.unlike(ranked, rows, outcomes.visits, limit)
+    outcomes = approaches.outcomes(candidates, is_required, progress)
+    needed = candidates.doubt(everyone.rows)
+    ranked = _findings(candidates, outcomes, needed, approaches.chance_per_step())
+    findings = candidates.unlike(ranked, everyone.rows, outcomes.visits, limit)
     paths = [_lead(candidates.path(n), outcomes, n, needed[n]) for n in findings]
     return Leads(count, converted, required, paths, len(needed), candidates.max_length)
-
-
-def _approaches(visits: Visits, goal: Any, start: Any) -> tuple[Rows, Flags]:
-    """Each visit up to its first goal, and whether it has one."""
-    rows = visits.rows
-    goal_label, start_label = labels_of([goal, start], visits.pages).reshape(2, 1)
-    if start is not None:
-        started, after = follow(rows, start_label)
-        rows = take(_between(rows, after, rows.start[1:]), np.flatnonzero(started))
-    converts, after = follow(rows, goal_label)
-    return _between(rows, rows.start[:-1], after - converts), converts > 0
-
-
-def _between(rows: Rows, first: Longs, end: Longs) -> Rows:
-    """The part of each row between two positions."""
-    bounds = np.append(np.column_stack([first, end]), len(rows.label))
-    pieces = Rows(rows.label, bounds, np.repeat(rows.weight, 2))
-    return take(pieces, np.arange(0, 2 * len(first), 2))
-
-
-def _in_order(rows: Rows, chosen: Flags) -> list[int]:
-    """The chosen labels, by how early in the rows they come on average."""
-    at = np.flatnonzero(chosen[rows.label])
-    row = np.searchsorted(rows.start, at, "right") - 1
-    _, first = np.unique(row * len(chosen) + rows.label[at], return_index=True)
-    at, row = at[first], row[first]
-    total = np.bincount(rows.label[at], rows.weight[row] * (at - rows.start[row]), len(chosen))
-    visits = np.bincount(rows.label[at], rows.weight[row], len(chosen))
-    return sorted(np.flatnonzero(chosen).tolist(), key=lambda label: total[label] / visits[label])
-
-
-def _outcomes(candidates: Candidates, rows: Rows, converts: Flags, progress: Progress) -> Outcomes:
-    length = np.diff(rows.start)
-    stopping = np.bincount(length, rows.weight)  # by the number of pages gone
-    converting = np.bincount(length, rows.weight * converts)
-    gone_as_far = np.cumsum(stopping[::-1])[::-1]
-    baseline = np.cumsum(converting[::-1])[::-1] / gone_as_far
-
-    by_row, by_step = np.zeros((len(length), 4)), np.zeros((len(baseline), 4))
-    row, step = Outcomes(*by_row.T), Outcomes(*by_step.T)
-    row.visits[:], row.converted[:], step.expected[:] = 1, converts, baseline
-    row.steps[:], step.steps[:] = length + 1, -np.arange(len(baseline))
-    return Outcomes(*candidates.sums(rows, by_row, by_step, progress).T)
 
 
 def _findings(

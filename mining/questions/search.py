@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mining.compiled import Ints, Longs, kernel, step
+from mining.compiled import Ints, Longs, kernel, span, step
 from mining.exact import TooManyPatterns
 from mining.patterns import Patterns
 from mining.questions.condensing import Only
@@ -194,19 +194,19 @@ def _extend(
     seen = most = read = 0
     for placing in (False, True):  # the first pass counts, the second files the places
         done = 0
-        for place in range(len(row)):
-            here, first = row[place], max(after[place], done)
-            done = min(rows.start[here + 1], after[place] + reach)
+        for place in range(0 if placing and not most else len(row)):
+            here, first = np.uint32(row[place]), max(after[place], done)
+            done, weight = min(rows.start[here + 1], after[place] + reach), rows.weight[here]
             read += done - first
-            for at in range(first, done):
-                label = np.uint32(rows.label[np.uint64(at)])
+            for at in span(first, done):
+                label = np.uint32(rows.label[at])
                 new = tally.last_row[label] != here + 1
                 tally.last_row[label] = here + 1
                 if not placing:
                     if tally.visits[label] == 0:
                         tally.seen[seen] = label
                         seen += 1
-                    tally.visits[label] += rows.weight[here] * new
+                    tally.visits[label] += weight * new
                     tally.places[label] += new | gapped
                 elif (new | gapped) and tally.visits[label] >= rules.threshold:
                     state.row[tally.places[label]], state.after[tally.places[label]] = here, at + 1

@@ -22,8 +22,8 @@ def routes(
     """Routes that are long, well trodden and unlike each other, the most frequent first.
 
     They are chosen from the given patterns, or from the most frequent ones in the given visits, in
-    order of count times steps. A route has no page twice, and shares at most half of its pages
-    with any one that was chosen before it.
+    order of count times pairs of pages. A route has no page twice, and at least half of its pages
+    are in no route that was chosen before it.
 
     >>> visits = ["abcd"] * 5 + ["abc", "xy", "xy"]
     >>> [("".join(route.pages), route.count) for route in routes(visits)]
@@ -39,22 +39,22 @@ def routes(
             threads=1,
             progress=progress,
         )
-    steps = np.diff(source.rows.start) - 1
-    worth = source.count * steps
+    worth = _worth(source.count, np.diff(source.rows.start))
     cutoff = np.sort(worth)[-CANDIDATES] if len(worth) > CANDIDATES else 1
     candidates = source.select(worth >= max(cutoff, 1))[: 10 * CANDIDATES]
     chosen: list[Pattern] = []
-    for route in sorted(candidates, key=lambda p: -p.count * (len(p.pages) - 1)):
+    shown: set[Any] = set()
+    for route in sorted(candidates, key=lambda p: -_worth(p.count, len(p.pages))):
         pages = set(route.pages)
-        if len(chosen) == limit:
-            break
-        if len(pages) == len(route.pages) and not any(_alike(pages, other) for other in chosen):
+        if len(pages) == len(route.pages) and len(pages & shown) <= len(pages - shown):
             chosen.append(route)
-    return sorted(chosen, key=lambda route: -route.count)
+            shown |= pages
+    return sorted(chosen[:limit], key=lambda route: -route.count)
 
 
-def _alike(pages: set[Any], other: Pattern) -> bool:
-    return 2 * len(pages.intersection(other.pages)) > len(pages)
+def _worth(count: Any, length: Any) -> Any:
+    """How often a route accounts for one page coming before another."""
+    return count * (length * (length - 1) // 2)
 
 
 def overview(visits: Source, *, progress: Progress = None, **options: Any) -> Patterns:

@@ -1,6 +1,7 @@
 """The k most frequent patterns, with no threshold to guess: it is found by trial."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from math import isqrt
 
 import numpy as np
@@ -8,6 +9,8 @@ import numpy as np
 from mining.patterns import Patterns
 from mining.questions.listing import Listing
 from mining.rows import concatenate, count_labels
+
+SAMPLE_ROWS = 5_000
 
 Lister = Callable[[int, int], Patterns | None]
 
@@ -25,11 +28,13 @@ def most_frequent(listing: Listing, k: int, least: int, max_patterns: int) -> Pa
     if listing.prunes:
         listers.append(listing.by_search)
     limit = min(8 * k + 2_000, max_patterns)
+    guess = _guess(listing, k, least, limit)
     while True:
         for lister in listers:
             crowded = least - 1  # the highest threshold that met too many
             while len(best) < k and known > crowded + 1:
                 trial = _next_trial(known, crowded, least, len(best) / k)
+                trial = guess if guess and crowded < guess < known else trial
                 found = lister(trial, limit)
                 if found is None:
                     crowded = trial
@@ -51,6 +56,20 @@ def first(patterns: Patterns, k: int) -> Patterns:
     if len(patterns) > k > 0:
         patterns = patterns.select(patterns.count >= np.partition(patterns.count, -k)[-k])
     return patterns.select(patterns.order[:k])
+
+
+def _guess(listing: Listing, k: int, least: int, limit: int) -> int | None:
+    """A threshold a little under the answer's, from a sample, if the visits are many."""
+    rows = listing.visits.rows
+    if len(rows.weight) < 10 * SAMPLE_ROWS:
+        return None
+    # Visits are drawn, not rows, since one row may stand for most of them.
+    every = listing.visits.total / SAMPLE_ROWS
+    drawn = np.diff(np.cumsum(rows.weight) // every, prepend=0).astype(np.int64)
+    sample = listing.visits.take(drawn > 0)
+    sample.rows.weight[:] = drawn[drawn > 0]
+    found = most_frequent(replace(listing, visits=sample), k, max(int(least / every), 5), limit)
+    return max(int(0.85 * every * found.count.min()), least) if found else None
 
 
 def _next_trial(known: int, crowded: int, least: int, filled: float) -> int:

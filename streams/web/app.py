@@ -6,7 +6,17 @@ from fastapi import FastAPI
 
 from streams.settings import Settings
 from streams.stages.stage import Tasks
-from streams.web import door, forwarding, health, limits, patterns, probes, questions, sites
+from streams.web import (
+    door,
+    explorer,
+    forwarding,
+    health,
+    limits,
+    patterns,
+    probes,
+    questions,
+    sites,
+)
 
 
 def create_app(settings: Settings, tasks: Tasks) -> FastAPI:
@@ -27,4 +37,5 @@ def create_app(settings: Settings, tasks: Tasks) -> FastAPI:
     app.include_router(health.router)
     app.include_router(patterns.router)
     app.include_router(questions.router)
+    explorer.install(app)
     return app

@@ -21,6 +21,7 @@ from streams.web.asking import Answer, AskedSpan, Covered, SiteSettings, Support
 from streams.web.sites import Site
 
 MAX_STEPS = 100
+FEW_ROUTES = 5
 
 router = asking.site_router()
 
@@ -58,8 +59,9 @@ def list_routes(
 ) -> Response:
     kept = site.window.patterns
     found = routes(kept, limit) if span.visits == kept.visits else []
-    complete = kept.complete or len(found) < limit
-    if len(found) < limit:  # another span, or a site whose routes are each under the support
+    complete = kept.complete
+    if len(found) < min(limit, FEW_ROUTES):  # another span, or routes that are under the support
+        complete = True
         with asking.costly(settings) as progress:
             visits = gather(span.panes)
             found = routes(visits, limit, min_count=settings.min_count, progress=progress)

@@ -1,17 +1,25 @@
 """The web view over a miner with no broker."""
 
+import socket
+from contextlib import contextmanager
+from threading import Thread
+
+import uvicorn
 from fastapi.testclient import TestClient
 
+from streams.ingest.tally import Tally
 from streams.settings import Settings
+from streams.stages.kept_tally import Shown
 from streams.web.app import create_app
 from tests.stages.timeline import Timeline
 
 
 class Served(Timeline):
-    """Stands where the runtime would, with one task of the miner and none of any other stage."""
+    """Stands where the runtime would, with one task of the miner and one of the stitcher."""
 
     def __init__(self, **settings):
         super().__init__(**settings)
+        self.clicks, self.lag = Shown(Tally(), open_visits=0), 0
         self.app = create_app(Settings(**self.given), Tasks(self))
         self.client = TestClient(self.app, base_url="http://127.0.0.1")
 
@@ -19,6 +27,19 @@ class Served(Timeline):
         answer = self.client.get(f"/api/sites/{site}/{question}", params=params)
         assert answer.status_code == status, answer.text
         return answer.json()
+
+    @contextmanager
+    def listening(self):
+        """Serve on a free port, and give the address."""
+        server = uvicorn.Server(uvicorn.Config(self.app, log_level="warning"))
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            thread = Thread(target=server.run, args=([listener],))
+            thread.start()
+            try:
+                yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+            finally:
+                server.should_exit = True
+                thread.join()
 
 
 class Tasks:
@@ -28,10 +49,10 @@ class Tasks:
         self.timeline = timeline
 
     def partitions(self, stage):
-        return int(stage == "miner")
+        return int(stage in ("miner", "stitcher"))
 
     def shown(self, stage, partition):
-        return self.timeline.shown
+        return self.timeline.shown if stage == "miner" else self.timeline.clicks
 
     def lag(self, stage, partition):
-        return 0
+        return self.timeline.lag * (stage == "miner")

@@ -1,6 +1,7 @@
 import json
 import random
 from itertools import combinations
+from math import comb
 
 import pandas as pd
 import pytest
@@ -102,6 +103,11 @@ def test_top_settles_a_tie_of_billions():
     assert [pattern.count for pattern in found] == [4] + [3] * 49
 
 
+def test_top_of_visits_so_many_that_a_sample_is_asked_first():
+    visits = Visits.of(real_set("nasa"))
+    assert listed(find(visits, top=300)) == listed(mine(visits, 0.005))[:300]
+
+
 def test_progress_can_stop_a_search():
     def stop(_):
         raise TimeoutError
@@ -142,8 +148,8 @@ def test_routes_are_counted_right_and_unlike_each_other(visits):
     found = routes(visits)
     every = [(p, n) for p, n in naive.patterns(visits, 2, min_length=2) if len(set(p)) == len(p)]
     assert set(listed(found)) <= set(every)
-    worth = max((n * (len(p) - 1) for p, n in every), default=0)
-    assert max((r.count * (len(r.pages) - 1) for r in found), default=0) == worth
+    worth = max((n * comb(len(p), 2) for p, n in every), default=0)
+    assert max((r.count * comb(len(r.pages), 2) for r in found), default=0) == worth
     for one, other in combinations((set(route.pages) for route in found), 2):
         assert 2 * len(one & other) <= max(len(one), len(other))
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 
 from mining import leads_to, trends
-from mining.questions import goals
+from mining.questions.approaches import Approaches
 from mining.questions.candidates import Candidates
 from tests.mining.oracle import brute_force, holds
 from tests.mining.questions import naive
@@ -27,13 +27,18 @@ def test_outcomes_equal_brute_force(visits):
     if not any(before):
         return
 
-    def baseline(pages):
-        return np.mean([converts for steps, converts in pairs if len(steps) >= pages])
+    def how_far(steps):
+        return len(steps), len({"a", "c"} & set(steps))
+
+    def baseline(gone):
+        return np.mean(
+            [goal for steps, goal in pairs if how_far(steps[: len(gone)]) == how_far(gone)]
+        )
 
     encoded = naive.weighted(visits)
-    rows, converts = goals._approaches(encoded, "b", None)
+    is_required = np.isin(encoded.pages, ["a", "c"])
     candidates = Candidates.frequent_in([(naive.weighted(before), 1)], encoded.pages, 3, None)
-    outcomes = np.array(goals._outcomes(candidates, rows, converts, None)).T
+    outcomes = np.array(Approaches.to(encoded, "b").outcomes(candidates, is_required, None)).T
     found = {candidates.path(n): list(sums) for n, sums in enumerate(outcomes)}
     assert found.keys() == brute_force(before, max_length=3).keys()
     for path, sums in found.items():
@@ -41,7 +46,7 @@ def test_outcomes_equal_brute_force(visits):
         for steps, goal in pairs:
             if holds(steps, path):
                 gone = steps_to(steps, path)
-                expected += [1, goal, baseline(gone), len(steps) - gone + 1]
+                expected += [1, goal, baseline(steps[:gone]), len(steps) - gone + 1]
         assert sums == pytest.approx(list(expected), abs=1e-9)
 
 
