@@ -45,7 +45,7 @@ class Approaches(NamedTuple):
     def chance_per_step(self) -> float:
         """How often a page is followed straight by the goal."""
         length, weight = np.diff(self.rows.start), self.rows.weight
-        return float(weight @ (self.converts & (length > 0)) / max(weight @ length, 1))
+        return int(weight @ (self.converts & (length > 0))) / max(int(weight @ length), 1)
 
     def outcomes(self, candidates: Candidates, is_required: Flags, progress: Progress) -> Outcomes:
         length = np.diff(self.rows.start)

@@ -145,7 +145,7 @@ def test_trends(explore, shop):
     row(page, "▼").get_by_text("Chart").click()
     expect(page.locator(".card", has_text="Support over time")).not_to_contain_text("/offer")
     page.get_by_label("Recent means").select_option("Last 6 hours")
-    expect(page.locator("#answer .figures")).to_contain_text("960 visits")
+    expect(page.locator("#answer .figures")).to_contain_text("Recent visits960")
 
 
 def test_patterns_sites_and_times(explore, shop):

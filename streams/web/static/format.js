@@ -19,9 +19,12 @@ export function localTime(time) {
   return new Date(date - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 19);
 }
 
+/** The end of a long path, from a slash if there is one. */
 export function shorten(text, most) {
   const letters = [...text];
   if (letters.length <= most) return text;
-  const head = Math.floor(most / 3);
-  return `${letters.slice(0, head).join("")}…${letters.slice(head + 1 - most).join("")}`;
+  return `…${letters
+    .slice(1 - most)
+    .join("")
+    .replace(/^[^/]*(?=\/.)/, "")}`;
 }

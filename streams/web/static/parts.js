@@ -5,7 +5,7 @@ import { h } from "./dom.js";
 import { percent } from "./format.js";
 
 export const pageLink = (page, href = toView("flow", { page })) =>
-  h("a.page", { href, title: page }, page);
+  h("a.page", { href, title: page }, h("bdi", { dir: "ltr" }, page));
 
 export const route = (pages, each = (page) => pageLink(page)) =>
   h(

@@ -24,7 +24,9 @@ function summary(status) {
   if (!status) return ["bad", "Offline"];
   if (!byId("live").checked) return ["", "Paused"];
   if (status.lag.records > FAR_BEHIND) return ["warn", "Catching up"];
-  return status.health.warning ? ["warn", "Check the log"] : ["good", "Live"];
+  const { warning, suspects } = status.health;
+  if (warning) return ["warn", "Check the log"];
+  return ["good", suspects.length ? `Live · ${count(suspects.length, "hint")}` : "Live"];
 }
 
 function report({ lag, health }) {

@@ -29,7 +29,7 @@ export function draw(answer) {
   const group = (heading, leads) => leads.length > 0 && card(heading, leadTable(leads, paths));
   return [
     figures(
-      ["Reached the goal", number(converted), `of ${count(answer.count, "visit")}`],
+      ["Reached it", number(converted), `of ${count(answer.count, "visit")}`],
       ["Conversion", percent(converted / (answer.count || 1))],
       ["Findings", number(paths.length), `of ${count(tested, "path")} tried`],
     ),

@@ -31,8 +31,8 @@ export function draw({ trends, recent, earlier, history, tested }) {
   const steady = `None of ${count(tested, "pattern")} has moved by more than chance would.`;
   return [
     figures(
-      ["Earlier", count(earlier.visits, "visit"), span(earlier)],
-      ["Recent", count(recent.visits, "visit"), span(recent)],
+      ["Earlier visits", number(earlier.visits), span(earlier)],
+      ["Recent visits", number(recent.visits), span(recent)],
       ["Findings", number(trends.length), `of ${count(tested, "pattern")} tried`],
     ),
     history && card("Support over time", route(history.pattern), line(history.slots, recent)),
@@ -91,10 +91,11 @@ function line(slots, recent) {
     y1: 1,
     fillcolor: `${colour("faint")}26`,
     line: { width: 0 },
-    label: { text: "Recent", textposition: "top left" },
+    label: { text: "Recent", textposition: "top right", yanchor: "bottom" },
   };
   const layout = {
-    height: 220,
+    height: 230,
+    margin: { t: 20, r: 8, b: 8, l: 8 },
     hovermode: "x",
     shapes: [band],
     xaxis: axis({ showgrid: false }),
