@@ -16,7 +16,7 @@ from tests.needs import lacking
 from tests.stages.timeline import HOUR, NOON
 from tests.web.served import Served
 
-SCRIPT = '<img src=x onerror="alert(1)"><a href="/x"><b>&amp;'
+SCRIPT = "<b>&lt;<img onerror=f()>"
 FORMULA = '=1+1,"x"'
 USUAL = (
     [["/", "/guide", "/cart", "/thanks"]] * 40
@@ -197,7 +197,7 @@ def test_a_page_named_like_a_script_or_a_formula_stays_text(explore):
     row(page, FORMULA).get_by_text("Funnel").click()
     expect(page.locator(".xtick").last).to_have_text(SCRIPT)
     page.locator("#answer").get_by_role("link", name=SCRIPT).click()
-    expect(page.locator(".annotation", has_text="<img")).to_contain_text("<b>&amp;")
+    expect(page.locator(".annotation", has_text="<img")).to_contain_text(SCRIPT)
     page.locator(".sankey-node").first.hover()
     expect(page.locator(".hovertext")).to_contain_text(SCRIPT)
     for view in ("Trends", "Patterns"):
