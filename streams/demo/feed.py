@@ -8,6 +8,8 @@ from threading import Event
 
 import click
 import httpx
+from rich.console import Console
+from rich.progress import Progress
 
 from streams.demo.shop import Shop
 from streams.ingest.outgoing import records, visit_lines
@@ -34,17 +36,17 @@ class Feed:
 
     def replay(self, visits: Iterable[Visit], total: int) -> int:
         """Send the visits, show how the mining goes, and return how many it has counted."""
-        stderr = click.get_text_stream("stderr")
-        hidden = not stderr.isatty()
-        with click.progressbar(length=total, label="Mining", file=stderr, hidden=hidden) as bar:
+        console = Console(stderr=True)
+        with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+            task = bar.add_task(f"Mining {total:,} visits", total=total)
             for record in records(filter(None, visit_lines(visits, self._refuse))):
                 while sum(size for _, size in self._unmined) > KEPT_BYTES / 2:
-                    bar.update(self._wait_for_miner() - bar.pos)
+                    bar.update(task, completed=self._wait_for_miner())
                 if self._stop.is_set():
                     raise Stopped
                 self._send(record.value, record.lines)
             while self._unmined:
-                bar.update(self._wait_for_miner() - bar.pos)
+                bar.update(task, completed=self._wait_for_miner())
         return self._sent
 
     def go_live(self, shop: Shop) -> None:

@@ -5,7 +5,7 @@ There is something to find for each question:
 - Those who read the size guide or the reviews buy more often. The shipping costs put people off.
 - Checkout leaks at every step, and since yesterday more payments are declined.
 - A blog post's readers dwindle over the week, while a newsletter has just begun.
-- A sale moves to another category every day, and every two minutes once the shop is live.
+- Boots were on sale all week. Once the shop is live, the sale moves on every two minutes.
 """
 
 from collections.abc import Iterator, Mapping
@@ -61,7 +61,7 @@ class Visitor:
     def __init__(self, random: Random, age: float) -> None:
         self.random = random
         self.days_ago = max(0.0, -age / DAY)
-        turn = int(age // (DAY if age < 0 else LIVE_SALE_SECONDS))
+        turn = int(age // LIVE_SALE_SECONDS) + 1 if age >= 0 else 0
         self.on_sale = list(PRODUCTS)[turn % len(PRODUCTS)]
         self.wants = self.choose(POPULARITY)
         self.eagerness = 1.0
@@ -86,8 +86,8 @@ class Visitor:
             self.wants = self.on_sale
         elif page == "/blog/first-hike":
             self.wants = "boots"
-        effects = {"/size-guide": 2.5, "/reviews": 1.5, "/shipping-costs": 0.3}
-        self.eagerness = min(3.0, self.eagerness * effects.get(page, 1))
+        effects = {"/size-guide": 5, "/reviews": 3, "/shipping-costs": 0.3}
+        self.eagerness = min(6.0, self.eagerness * effects.get(page, 1))
         category, product, buy = f"/{self.wants}", self._product(), self.eagerness
 
         match page.split("/")[1:]:
@@ -105,17 +105,17 @@ class Visitor:
                 return {product: 70, "/search": 8, "/": 4, LEAVE: 18}
             case [name, _] if name in PRODUCTS:
                 advice = {"/size-guide": 12 * (name in SIZED), "/reviews": 10, "/shipping-costs": 6}
-                return {"/cart": 17 * buy, product: 12, category: 11, **advice, LEAVE: 34}
+                return {"/cart": 12 * buy, product: 12, category: 11, **advice, LEAVE: 34}
             case ["size-guide" | "reviews" | "shipping-costs"]:
                 return {"/cart": 20 * buy, product: 35, LEAVE: 30}
             case ["cart"]:
-                return {"/checkout": 50 * buy, "/shipping-costs": 9, category: 10, LEAVE: 31}
+                return {"/checkout": 40 * buy, "/shipping-costs": 9, category: 10, LEAVE: 31}
             case ["checkout"]:
-                return {"/checkout/address": 76, "/cart": 5, LEAVE: 19}
+                return {"/checkout/address": 60 * buy, "/cart": 5, LEAVE: 19}
             case ["checkout", "address"]:
-                return {"/checkout/payment": 82, LEAVE: 18}
+                return {"/checkout/payment": 70 * buy, LEAVE: 22}
             case ["checkout", "payment"]:
-                declined = 32 if self.days_ago < 1 else 4
+                declined = 50 if self.days_ago < 1 else 4
                 return {"/thank-you": 84, "/checkout/declined": declined, LEAVE: 12}
             case ["checkout", "declined"]:
                 return {"/checkout/payment": 40, "/help": 20, LEAVE: 40}

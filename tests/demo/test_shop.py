@@ -1,0 +1,17 @@
+import mining
+from streams.demo.shop import DAY, Shop
+
+OPENED = 1_800_000_000
+
+
+def test_the_questions_find_what_is_planted_in_the_shop():
+    history = list(Shop(OPENED, seed=1).history(30_000))
+    leads = mining.leads_to([visit.pages for visit in history], "/thank-you").paths[:5]
+    lift = {tuple(lead.pattern): lead.lift for lead in leads}
+    assert lift["/size-guide",] > lift["/reviews",] > 1 > lift["/shipping-costs",]
+
+    recent = [visit.pages for visit in history if visit.time > OPENED - DAY]
+    earlier = [visit.pages for visit in history if visit.time <= OPENED - DAY]
+    rising = {tuple(t.pattern): t.rising for t in mining.trends(recent, earlier).trends}
+    assert rising["/newsletter",] and rising["/checkout/declined",]
+    assert not rising["/blog/first-hike",]
