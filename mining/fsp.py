@@ -54,13 +54,14 @@ class Rule(NamedTuple):
 class Cutting(NamedTuple):
     """Which nodes lose their children, to keep a blow-up within the budget.
 
-    Patterns multiply where the same visits go on to many pages. So a node is cut if it has
-    `crowd` children that each fall short of its own count by less than a margin.
+    Patterns multiply where the same visits go on to many pages. So a node is cut if it has a
+    `crowd` of children that each fall short of its own count by less than a `margin`, or, if its
+    count is under `spared_from`, any crowd at all. Both are multiples of the rule's `open_at`.
     """
 
     crowd: int = NEVER
-    margin: float = 0.0  # in multiples of `open_at`
-    margin_per_page: float = 0.0  # added for each page after the first
+    margin: float = 0.0
+    spared_from: float = 0.0
     longest: int = NEVER  # a pattern of this length is cut regardless
 
 
@@ -157,12 +158,11 @@ def _blows_up(walk: Walk, desk: Desk, parent: Any, opened: int, bordering: int) 
         return opened + bordering > 0
     if opened < cutting.crowd:
         return False
-    margin = walk.rule.open_at * (cutting.margin + cutting.margin_per_page * (parent["length"] - 1))
+    bound, unit = parent["count"] + parent["missed"], walk.rule.open_at
     crowd = 0
     for i in range(opened):
-        child = desk.chosen[i]
-        crowd += parent["count"] + parent["missed"] - child["count"] - child["missed"] < margin
-    return crowd >= cutting.crowd
+        crowd += bound - desk.chosen[i]["count"] - desk.chosen[i]["missed"] < cutting.margin * unit
+    return bool(crowd >= cutting.crowd or bound < cutting.spared_from * unit)
 
 
 @step

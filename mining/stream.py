@@ -11,7 +11,7 @@ import numpy as np
 
 from mining import packing
 from mining.answer import answer
-from mining.budget import within_budget
+from mining.budget import Walker, within_budget
 from mining.fsp import NODE, Cutting, Nodes, Rule, bare_tree, tracked_labels
 from mining.limits import Limits
 from mining.patterns import Patterns
@@ -40,12 +40,11 @@ class Summary:
 
     def walker(
         self, pane: Sequence[Visits], open_at: int, limits: Limits
-    ) -> tuple[Callable[[Cutting], Nodes | None], Sequence[Any]]:
-        """A walk with the pane that only lacks its cutting, and the pages of its labels."""
+    ) -> tuple[Walker, Sequence[Any]]:
+        """A walk with the pane that only lacks its budget, and the pages of its labels."""
         batch = Visits.join([Visits(self.pages, NO_ROWS), *pane])
         rule = Rule(open_at, open_at, limits.longest, max_missed=floor(self.slack))
-        labels = len(batch.pages)
-        return partial(walk, self.tree, batch.rows, labels, rule, limits.max_patterns), batch.pages
+        return partial(walk, self.tree, batch.rows, len(batch.pages), rule), batch.pages
 
     def to_bytes(self) -> bytes:
         return packing.pack(
@@ -79,20 +78,20 @@ class StreamSnapshot:
         """The patterns at the miner's support, or at any other above its error."""
         if support is None or share(support) == self._limits.support:
             if self._usual is None:
-                self._usual, self.severity = self._query(self._limits)
+                self._usual, self.severity = self._query(self._limits, self.severity)
             return self._usual
         if share(support) <= self._error:
             raise ValueError(
                 f"all-time counts are kept for supports above the error, {float(self._error):g}"
             )
-        return self._query(replace(self._limits, support=share(support)))[0]
+        return self._query(replace(self._limits, support=share(support)), 0)[0]
 
-    def _query(self, limits: Limits) -> tuple[Patterns, int]:
+    def _query(self, limits: Limits, severity: int) -> tuple[Patterns, int]:
         asked = limits.threshold(self.visits)
         # This is higher only if the summary was folded under a greater error than today's.
         known = floor(self._summary.slack + self._error * (self.visits - self._summary.visits)) + 1
         walker, pages = self._summary.walker(self._pane, max(asked, known), limits)
-        tree, severity = within_budget(walker, self.severity)
+        tree, severity = within_budget(walker, limits.max_patterns, severity)
         patterns = answer(tree, pages, self.visits, asked)
         if known > asked:  # cut at the empty pattern: anything may be missing
             everyone = np.array([self.visits])
@@ -131,7 +130,8 @@ class StreamMiner:
         self._summary = Summary()
         self._pane: list[Visits] = []
         self._fold_count = FOLD_COUNT
-        self._severity = 0
+        self._severity = 0  # of the last answer's cut; the next answer starts from it
+        self._relent_at = 0  # until there are this many visits
         self._snapshot: StreamSnapshot | None = None
 
     def add(self, batch: AnyVisits) -> None:
@@ -141,6 +141,8 @@ class StreamMiner:
         if self._snapshot:
             self._severity, self._snapshot = self._snapshot.severity, None
         self.visits += batch.total
+        if self.visits >= self._relent_at:
+            self._severity, self._relent_at = 0, self.visits + self.visits // 4
         self._pane.append(batch)
         if self.error * (self.visits - self._summary.visits) >= self._fold_count:
             self._fold()
@@ -196,8 +198,8 @@ class StreamMiner:
         slack = self._summary.slack + gain
         walker, pages = self._summary.walker(self._pane, floor(slack) + 1, self.limits)
         if sum(len(batch.rows.label) for batch in self._pane) >= MAX_PANE_CLICKS:
-            tree, _ = within_budget(walker, 0)
-        elif (whole := walker(Cutting())) is not None:
+            tree, _ = within_budget(walker, self.limits.max_patterns)
+        elif (whole := walker(self.limits.max_patterns, Cutting())) is not None:
             tree = whole
         else:
             self._fold_count = 2 * floor(gain)
@@ -208,4 +210,4 @@ class StreamMiner:
         kept = [pages[label] for label in tracked.tolist()]
         tree["label"] = new_label[tree["label"]]
         self._summary = Summary(tree, kept, self.visits, slack)
-        self._pane, self._fold_count = [], FOLD_COUNT
+        self._pane, self._fold_count, self._severity = [], FOLD_COUNT, 0

@@ -170,26 +170,21 @@ class WindowMiner:
 
     def _update(self) -> Nodes:
         rule = self._rule()
-        walk_with = partial(
-            walk, labels=len(self._census.pages), max_patterns=self.limits.max_patterns
-        )
+        labels, budget = len(self._census.pages), self.limits.max_patterns
         tree = self._tree
         if tree is not None:
             counting = rule._replace(open_at=NEVER, is_recount=False)
-            tree = walk_with(tree, concatenate(self._changes), rule=counting)
+            tree = walk(tree, concatenate(self._changes), labels, counting, budget)
         if tree is not None and self._may_have_recovered(tree):
             tree = None
         if tree is not None and len(self._promoted(tree, self._threshold).weight):
             promoted = self._promoted(tree, rule.open_at)
             few = len(promoted.weight) <= _MAX_SOUGHT and promoted.weight.sum() < self.visits
             branches = restore(self._labels, promoted) if few else restore(self._labels)
-            tree = walk_with(tree, branches, rule=rule, cutting=CUTTINGS[self._severity])
+            tree = walk(tree, branches, labels, rule, budget, CUTTINGS[self._severity])
         if tree is None:
-            everything = restore(self._labels)
-            tree, self._severity = within_budget(
-                lambda cutting: walk_with(bare_tree(), everything, rule=rule, cutting=cutting),
-                self._severity,
-            )
+            afresh = partial(walk, bare_tree(), restore(self._labels), labels, rule)
+            tree, self._severity = within_budget(afresh, budget)
             self._cut_count = self._changed_since_cut = 0
         if self._severity:
             self._cut_count = max(self._cut_count, _cut_count(tree, self._threshold))

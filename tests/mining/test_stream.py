@@ -187,3 +187,13 @@ def test_recovers_once_a_crawler_is_a_small_part_of_all_time():
     assert not stream.patterns().complete
     stream.add(browsing(1, 3_000, range(20)) * 200)
     assert stream.patterns().complete
+
+
+@pytest.mark.parametrize("make", [StreamMiner, WindowMiner])
+def test_traffic_that_blows_up_keeps_its_most_frequent_patterns(make):
+    visits = real_set("fifa")[:4_000]
+    miner = make(0.01, min_count=5, max_length=8)
+    miner.add(visits)
+    found = miner.patterns()
+    assert not found.complete and len(found) <= 50_000
+    assert found[:100] == mine(visits, 0.2)[:100]
