@@ -12,6 +12,6 @@ def test_the_questions_find_what_is_planted_in_the_shop():
 
     recent = [visit.pages for visit in history if visit.time > OPENED - DAY]
     earlier = [visit.pages for visit in history if visit.time <= OPENED - DAY]
-    rising = {tuple(t.pattern): t.rising for t in mining.trends(recent, earlier).trends}
-    assert rising["/newsletter",] and rising["/checkout/declined",]
-    assert not rising["/blog/first-hike",]
+    rising = {t.pattern[-1]: t.rising for t in mining.trends(recent, earlier).trends}
+    assert rising["/newsletter"] and rising["/checkout/declined"]
+    assert not rising["/blog/first-hike"]
