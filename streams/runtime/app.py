@@ -32,7 +32,7 @@ def build_app(
         broker_client_id=settings.name,
         broker_credentials=credentials(settings),
         broker_heartbeat_interval=min(0.5, settings.takeover_seconds / 4),
-        broker_max_poll_records=20_000,
+        broker_max_poll_interval=10**9,  # a spare worker never fetches, and must stay a member
         broker_rebalance_timeout=max(30, 2 * settings.takeover_seconds),
         broker_request_timeout=max(40, 3 * settings.takeover_seconds),
         broker_session_timeout=settings.takeover_seconds,

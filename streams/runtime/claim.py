@@ -33,11 +33,12 @@ def kafka_failures(doing: str) -> Iterator[None]:
     """Sorts failures into those that another try may mend and those that need a person."""
     try:
         yield
-    except KafkaException as error:
-        cause = error.args[0]
+    except (KafkaException, KafkaError) as error:  # type: ignore[misc]
+        # A fenced producer's `poll` raises a bare KafkaError, which is not even a BaseException.
+        cause = error.args[0] if isinstance(error, KafkaException) else error
         if cause.code() in FOR_AN_ADMINISTRATOR:
-            raise UserError(f"cannot {doing}: {cause.str()}; see `wornpath topics`") from error
-        raise Setback(f"could not {doing}: {cause.str()}") from error
+            raise UserError(f"cannot {doing}: {cause.str()}; see `wornpath topics`") from None
+        raise Setback(f"could not {doing}: {cause.str()}") from None
     except SystemError as error:  # how a delivery callback may report that it was fenced
         raise Setback(f"could not {doing}: {error.__cause__}") from error
 

@@ -1,5 +1,7 @@
 """What a worker asks of the brokers outside its transactions."""
 
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from uuid import uuid4
 
 from confluent_kafka import Consumer, Producer, TopicCollection, TopicPartition
@@ -9,16 +11,15 @@ from streams.runtime.claim import OUR_OFFSET, Claim, kafka_failures, producer_co
 from streams.runtime.clients import connect, reader_config
 from streams.runtime.resuming import Source
 from streams.runtime.topics import TIMEOUT_SECONDS
-from streams.settings import Kafka
+from streams.settings import Settings
 
 
 class Cluster:
-    def __init__(self, settings: Kafka, is_mock: bool) -> None:
+    def __init__(self, settings: Settings, is_mock: bool) -> None:
         self.is_mock = is_mock
         self.settings = settings
         self.admin = connect(settings)
         self.group = Consumer(reader_config(settings) | {"reconnect.backoff.max.ms": 1000})
-        self._plain = Producer(producer_config(settings) | {"message.timeout.ms": 30_000})
         self.partitions: dict[str, int] = {}
         self.topic_ids: dict[str, str] = {}
 
@@ -26,6 +27,7 @@ class Cluster:
         """Learn how the topics stand now, and create what is missing."""
         with kafka_failures("look up the topics"):
             self.partitions = topics.prepare(self.admin, self.settings)
+            self.group.list_topics(timeout=TIMEOUT_SECONDS)  # or it would miss new partitions
             if self.is_mock:  # it answers no admin request, and forgets everything when it ends
                 self.topic_ids = self.topic_ids or dict.fromkeys(self.partitions, str(uuid4()))
                 return
@@ -34,10 +36,16 @@ class Cluster:
             described = self.admin.describe_topics(names, request_timeout=TIMEOUT_SECONDS)
             self.topic_ids = {name: str(t.result().topic_id) for name, t in described.items()}
 
-    def claim(self, changelog: str, partition: int) -> Claim:
-        claim = Claim(self.settings, changelog, partition)
-        claim.mark(self._plain)
-        return claim
+    def claim(self, changelogs: Iterable[tuple[str, int]]) -> list[Claim]:
+        plain = Producer(producer_config(self.settings) | {"message.timeout.ms": 30_000})
+
+        def claim_one(changelog: tuple[str, int]) -> Claim:
+            claim = Claim(self.settings, *changelog)
+            claim.mark(plain)
+            return claim
+
+        with ThreadPoolExecutor(32) as pool:
+            return list(pool.map(claim_one, changelogs))
 
     def source(self, topic: str, partition: int) -> Source:
         where = TopicPartition(topic, partition)

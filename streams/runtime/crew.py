@@ -6,7 +6,7 @@ import math
 import time
 from collections import Counter
 from collections.abc import Sequence
-from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
+from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from threading import RLock, Thread
 
@@ -43,7 +43,7 @@ class Crew:
         self.app = app
         self.failure: Future[None] = Future()
         self.member_at = -math.inf  # when the group last counted this worker in
-        self.claimed_at: dict[TP, int] = {}
+        self._claimed_at: dict[TP, int] = {}
         self._kinds = {getattr(settings.topics, kind.reads): kind for kind in kinds}
         self._sources = {kind.name: source for source, kind in self._kinds.items()}
         self._lock = RLock()
@@ -65,13 +65,13 @@ class Crew:
     async def claim(self, assigned: set[TP]) -> None:
         metrics.rebalances.inc()
         self.member_at = time.monotonic()
-        self.claimed_at = {}
+        self._claimed_at = {}
         try:
             claims = await asyncio.to_thread(self._claim_all, assigned)
         except (Setback, UserError) as error:
             self.fail(error)
         else:
-            self.claimed_at = {self._changelog(tp): claim.offset for tp, claim in claims.items()}
+            self._claimed_at = {self._changelog(tp): claim.offset for tp, claim in claims.items()}
             self._claims = claims
 
     def _claim_all(self, assigned: set[TP]) -> dict[TP, Claim]:
@@ -80,15 +80,13 @@ class Crew:
         changelogs = [self._changelog(tp) for tp in sources]
         if set(changelogs) != {tp for tp in assigned if tp.topic in self.app.tables}:
             raise Setback("a topic and its changelog differ in their partitions")
-        with ThreadPoolExecutor(32) as pool:
-            claims = pool.map(lambda tp: self.cluster.claim(*tp), changelogs)
-            return dict(zip(sources, claims, strict=True))
+        return dict(zip(sources, self.cluster.claim(changelogs), strict=True))
 
     def must_replay(self, changelog: TP, store: Store) -> bool:
         """Whether the local copy failed its checks, or holds more than Kafka does."""
         is_damaged = changelog in self._damaged
         self._damaged.discard(changelog)
-        claimed_at = self.claimed_at.get(changelog, math.inf)
+        claimed_at = self._claimed_at.get(changelog, math.inf)
         return is_damaged or (store.persisted_offset(changelog) or -1) >= claimed_at
 
     def start(self) -> None:
@@ -108,7 +106,7 @@ class Crew:
             tp.topic, tp.partition, counts[tp.topic], counts[self.settings.topics.by_site]
         )
         copy = LocalCopy(self.app.tables[claim.changelog].data, tp.partition)
-        return Task(self._kinds[tp.topic].name, place, claim, copy, self.cluster.group)
+        return Task(self._kinds[tp.topic].name, place, claim, copy, self.cluster)
 
     def _run(self, tp: TP, task: Task) -> None:
         try:
@@ -181,15 +179,16 @@ class Crew:
 
     def _find(self, stage: str, partition: int) -> Task:
         tp = TP(self._sources[stage], partition)
-        if not self._is_member:  # another worker may have taken over, and moved on
+        tasks = self._tasks
+        if tasks is None or not self._is_member:  # another worker may have taken over and moved on
             raise Unavailable
-        task = (self._tasks or {}).get(tp)
+        task = tasks.get(tp)
         if task and task.has_stepped:
             return task
         changelog = self._changelog(tp).topic
         for url, tables in self.app.router.table_metadata(changelog).items():
             if partition in tables.get(changelog, ()) and url != str(self.app.conf.canonical_url):
-                raise Elsewhere(url.rstrip("/"))
+                raise Elsewhere(url.rstrip("/"), lambda: self._tasks is not tasks)
         raise Unavailable
 
     @property

@@ -6,6 +6,7 @@ from pythonjsonlogger.msgspec import MsgspecFormatter
 
 # These report every retry as an error. What matters of it, the runtime says once.
 CHATTY = ("aiokafka", "faust", "mode", "librdkafka", "streams.runtime.hooks")
+NEVER = logging.CRITICAL + 1
 
 
 def start_logging(level: str) -> None:
@@ -16,4 +17,4 @@ def start_logging(level: str) -> None:
     logging.basicConfig(level=logging.WARNING, handlers=[handler])
     logging.getLogger("streams").setLevel(level.upper())
     for name in CHATTY:  # never below INFO, where aiokafka would print SASL exchanges
-        logging.getLogger(name).setLevel(logging.INFO if level == "debug" else logging.CRITICAL)
+        logging.getLogger(name).setLevel(logging.INFO if level == "debug" else NEVER)

@@ -59,6 +59,7 @@ def resume(
         return source.first, lost
     if source.contradicts(stored):
         lose(f"the changelog of {source.name} has lost its latest steps")
-    elif source.group_offset not in (None, stored.offset):
+        return source.group_offset or 0, 0  # what those steps passed on must not be passed on again
+    if source.group_offset not in (None, stored.offset):
         log.warning("ignoring the group's offset", extra={"source": source.name})
     return stored.offset, 0

@@ -1,32 +1,40 @@
 """One stage on one partition, in a thread of its own."""
 
 import time
+from collections import Counter
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 from threading import Event
 
-from confluent_kafka import Consumer, TopicPartition
+from confluent_kafka import TopicPartition
 from msgspec.structs import replace
 
+from streams.ingest.records import BadLine
 from streams.runtime import metrics
 from streams.runtime.claim import OUR_OFFSET, Claim, Setback
-from streams.runtime.fetch import Fetch
+from streams.runtime.cluster import Cluster
+from streams.runtime.fetch import MAX_BATCH_BYTES, MAX_BATCH_RECORDS, Batch, Fetch
 from streams.runtime.hooks.store import LocalCopy
 from streams.runtime.ledger import Ledger, Position
+from streams.stages.rejected import rejection
 from streams.stages.stage import Place, Stage, Step
 
 TICK_SECONDS = 0.1
 STALE_SECONDS = 2  # an older word from the broker does not show that a task has caught up
-MAX_STEP_BYTES = 32 * 2**20
-BYTES_PER_RECORD = 50  # so that empty records count towards that limit too
+MAX_STEP_BYTES = MAX_BATCH_BYTES  # so a batch that was skipped is reported at once
 MAX_WAITING_FETCHES = 2
+TOO_LARGE = BadLine(
+    1,
+    "batch too large",
+    f"a batch may inflate to {MAX_BATCH_BYTES:,} bytes and {MAX_BATCH_RECORDS:,} records",
+)
 
 
 class Task:
     """Takes fetches, and commits a step whenever the stage says that one is due."""
 
     def __init__(
-        self, name: str, place: Place, claim: Claim, copy: LocalCopy, group: Consumer
+        self, name: str, place: Place, claim: Claim, copy: LocalCopy, cluster: Cluster
     ) -> None:
         self.name = name
         self.place = place
@@ -37,8 +45,9 @@ class Task:
         self.shown: object = None
         self.has_stepped = False
         self.has_committed = False
-        self._group = group
+        self._cluster = cluster
         self._stopped = Event()
+        self._skipped: list[Batch] = []
         self._unread = 0
         self._taken_records = 0
         self._taken_bytes = 0
@@ -76,11 +85,11 @@ class Task:
     def _take(self, stage: Stage, fetch: Fetch, position: Position) -> Position:
         if fetch.start != position.offset:
             raise Setback(f"fetched from offset {fetch.start}, not from {position.offset}")
-        if fetch.records:
-            stage.take(fetch.records, time.time())
-            self._taken_records += len(fetch.records)
-            self._taken_bytes += sum([len(record.value or b"") for record in fetch.records])
-            self._taken_bytes += BYTES_PER_RECORD * len(fetch.records)
+        if records := fetch.records:
+            stage.take(records, time.time())
+        self._taken_records += len(records)
+        self._taken_bytes += sum(batch.size for batch in fetch.batches)
+        self._skipped += [batch for batch in fetch.batches if batch.skipped]
         self._unread = max(0, fetch.highwater - fetch.end)
         self._set_levels(lag_records=self.lag)
         return replace(position, offset=fetch.end)
@@ -88,6 +97,7 @@ class Task:
     def _step(self, stage: Stage, position: Position, caught_up: bool) -> None:
         with metrics.step_seconds.labels(self.name).time():
             step = stage.step(time.time(), caught_up)
+        self._report_skipped(step)
         self._commit(step, position)
         if self._stopped.is_set():
             return
@@ -98,6 +108,14 @@ class Task:
         self._taken_records = self._taken_bytes = 0
         self._set_levels(state_bytes=self.ledger.size, lag_records=self.lag)
 
+    def _report_skipped(self, step: Step) -> None:
+        for batch in self._skipped:
+            step.outputs.append(
+                rejection(self._cluster.settings, self.place, batch.offset, TOO_LARGE)
+            )
+            step.dropped = Counter(step.dropped) + Counter({TOO_LARGE.reason: batch.skipped})
+        self._skipped = []
+
     def _commit(self, step: Step, position: Position) -> None:
         has_moved = position != self.ledger.position
         if self._stopped.is_set() or not (step.outputs or step.writes or has_moved):
@@ -106,7 +124,9 @@ class Task:
         offset = TopicPartition(topic, partition, position.offset, OUR_OFFSET)
         changes = self.ledger.record(step.writes, position)
         with metrics.commit_seconds.labels(self.name).time():
-            self.claim.commit(step.outputs, changes, offset if has_moved else None, self._group)
+            self.claim.commit(
+                step.outputs, changes, offset if has_moved else None, self._cluster.group
+            )
         self.has_committed = True
         self.copy.write(changes, self.claim.offset)
 

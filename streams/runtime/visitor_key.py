@@ -3,9 +3,8 @@
 import secrets
 import time
 
-from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, TopicPartition
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, TopicPartition
 
-from streams.errors import UserError
 from streams.runtime.clients import publish, reader_config
 from streams.runtime.topics import TIMEOUT_SECONDS
 from streams.settings import Kafka
@@ -28,9 +27,9 @@ def agree_on_key(settings: Kafka) -> str:
             if not error:
                 return (record.value() or b"").decode()
             if error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
-                break
+                raise KafkaException(error)
             if error.code() == KafkaError._PARTITION_EOF:
                 publish(settings, [Output(topic, b"key", secrets.token_hex(32).encode())])
     finally:
         consumer.close()
-    raise UserError(f"cannot read {topic}; see `wornpath topics`, or set visitor_key")
+    raise KafkaException(KafkaError(KafkaError._TIMED_OUT))

@@ -16,7 +16,7 @@ from typing import Any
 
 from streams.errors import UserError
 from streams.runtime.app import build_app
-from streams.runtime.claim import Setback
+from streams.runtime.claim import Setback, kafka_failures
 from streams.runtime.cluster import Cluster
 from streams.runtime.crew import Crew
 from streams.runtime.folder import own_folder
@@ -47,9 +47,11 @@ def run(
         cluster = Cluster(settings, mock)
         try:
             cluster.survey()
+            with kafka_failures("look up the visitor key"):
+                key = settings.visitor_key or agree_on_key(settings)
         except Setback as error:
             raise UserError(str(error)) from None
-        settings = replace(settings, visitor_key=settings.visitor_key or agree_on_key(settings))
+        settings = replace(settings, visitor_key=key)
 
         async def work(folder: Path, listener: socket) -> None:
             app = build_app(settings, stages, folder, own_url(settings), check_crcs=not mock)

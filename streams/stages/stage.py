@@ -8,7 +8,7 @@ from streams.settings import Settings
 
 
 class Record(Protocol):
-    """A record as it was fetched. `timestamp` is in Unix milliseconds."""
+    """A record as it was fetched. `timestamp` is in Unix milliseconds, or -1 if it has none."""
 
     @property
     def offset(self) -> int: ...
@@ -88,8 +88,9 @@ class StageKind(NamedTuple):
 class Elsewhere(Exception):
     """Another worker runs the task."""
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, is_outdated: Callable[[], bool] = lambda: False) -> None:
         self.url = url
+        self.is_outdated = is_outdated  # whether tasks have begun to move since
 
 
 class Unavailable(Exception):

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Any, Literal
+from urllib.parse import urlencode
 
 import httpx
 import msgspec
@@ -27,7 +28,9 @@ def install(app: FastAPI, settings: Settings, tasks: Tasks) -> None:
     app.state.settings = settings
     app.state.tasks = tasks
     app.state.peers = httpx.AsyncClient(
-        headers=headers, timeout=httpx.Timeout(60, connect=2), trust_env=False
+        headers=headers,
+        timeout=httpx.Timeout(2 * settings.query_seconds + 5, connect=2),
+        trust_env=False,
     )
     app.add_exception_handler(Elsewhere, _forward)
     app.add_exception_handler(Unavailable, _come_back)
@@ -59,8 +62,8 @@ def across(
             try:
                 encoded = await _summarise(request, name, partition, arguments)
             except Elsewhere as owner:
-                url = httpx.URL(f"{owner.url}/summaries/{name}/{partition}", params=arguments)
-                answer = await _ask(request, url)
+                target = f"/summaries/{name}/{partition}?{urlencode(arguments)}"
+                answer = await _ask(request, owner, target)
                 if not answer.is_success:
                     raise Unavailable from None
                 encoded = answer.content
@@ -88,14 +91,23 @@ async def _summarise(request: Request, name: str, partition: int, text: dict[str
     return await run_in_threadpool(lambda: msgspec.json.encode(summary(state, **text)))
 
 
-async def _ask(request: Request, url: httpx.URL) -> httpx.Response:
+async def _ask(request: Request, owner: Elsewhere, target: str) -> httpx.Response:
     if FORWARDED in request.headers:  # the workers disagree on the owner, so it is changing
         raise Unavailable
     peers: httpx.AsyncClient = request.app.state.peers
+    asking = asyncio.ensure_future(peers.get(owner.url + target))
     try:
-        answer = await peers.get(url, headers={"accept": request.headers.get("accept", "*/*")})
+        while not asking.done():
+            if owner.is_outdated():  # a frozen worker would never answer
+                raise Unavailable
+            await asyncio.wait([asking], timeout=0.2)
+        answer = asking.result()
     except httpx.TransportError:
-        raise Unavailable from None
+        raise Unavailable(f"the worker at {owner.url} does not answer") from None
+    finally:
+        asking.cancel()
+    if answer.status_code in (401, 421):
+        raise Unavailable(f"the worker at {owner.url} refuses this one; give all the same token")
     return answer
 
 
@@ -103,7 +115,7 @@ async def _forward(request: Request, owner: Exception) -> Response:
     assert isinstance(owner, Elsewhere)
     target = request.scope["raw_path"] + b"?" + request.scope["query_string"]
     try:
-        answer = await _ask(request, httpx.URL(owner.url + target.decode("latin-1")))
+        answer = await _ask(request, owner, target.decode("latin-1"))
     except Unavailable as error:
         return await _come_back(request, error)
     headers = {name: value for name, value in answer.headers.items() if name not in NOT_PASSED_ON}
@@ -111,5 +123,5 @@ async def _forward(request: Request, owner: Exception) -> Response:
 
 
 async def _come_back(request: Request, error: Exception) -> Response:
-    detail = "this answer's worker is starting or handing over; ask again in a moment"
-    return JSONResponse({"detail": detail}, 503, {"retry-after": "1"})
+    cause = str(error) or "this answer's worker is starting or handing over"
+    return JSONResponse({"detail": f"{cause}; ask again in a moment"}, 503, {"retry-after": "1"})

@@ -11,6 +11,8 @@ from functools import cached_property
 
 import httpx
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, TopicPartition
+from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
+from prometheus_client.parser import text_string_to_metric_families
 
 from streams.runtime import topics
 from streams.runtime.clients import client_config, connect
@@ -32,6 +34,7 @@ def environment(settings):
 
 class Deployment:
     def __init__(self, brokers, folder, **settings):
+        self.program = WORNPATH  # what its workers run
         self.folder = folder
         self.workers = []
         self.given = {
@@ -69,11 +72,25 @@ class Deployment:
     def create_topics(self):
         return topics.prepare(self.admin, self.settings)
 
-    def worker(self, wait=True, program=WORNPATH, **settings):
+    def worker(self, wait=True, **settings):
         """Start one more worker, and wait until it is ready."""
-        worker = Worker(self, self.folder / f"worker-{len(self.workers)}", program, settings)
+        worker = Worker(self, self.folder / f"worker-{len(self.workers)}", settings)
         self.workers.append(worker)
         return worker.start(wait)
+
+    def alter(self, topic, config):
+        entries = [
+            ConfigEntry(name, str(value), incremental_operation=AlterConfigOpType.SET)
+            for name, value in config.items()
+        ]
+        change = ConfigResource("topic", topic, incremental_configs=entries)
+        self.admin.incremental_alter_configs([change])[change].result()
+
+        def is_in_force():
+            found = self.admin.describe_configs([change])[change].result()
+            return all(found[entry.name].value == entry.value for entry in entries)
+
+        eventually(is_in_force)
 
     def run(self, *arguments, **options):
         """Run a `wornpath` command with this deployment's settings."""
@@ -121,10 +138,10 @@ class Deployment:
 
 
 class Worker:
-    def __init__(self, deployment, folder, program, settings):
+    def __init__(self, deployment, folder, settings):
         folder.mkdir(parents=True)
         self.deployment = deployment
-        self.program = program
+        self.folder = folder
         self.data_dir = folder / "data"
         self.log_file = folder / "worker.log"
         self.given = {"port": free_port(), "data_dir": self.data_dir, **settings}
@@ -137,7 +154,7 @@ class Worker:
         self.given.update(settings)
         with self.log_file.open("a") as log:
             self.process = subprocess.Popen(
-                [*self.program, "worker"],
+                [*self.deployment.program, "worker"],
                 env=environment(self.deployment.given | self.given),
                 cwd=ROOT,
                 stdout=log,
@@ -175,6 +192,14 @@ class Worker:
             return response.json()
 
         return eventually(answer)
+
+    def metric(self, name, **labels):
+        """The sum of the samples that have these labels."""
+        families = text_string_to_metric_families(self.request("/metrics").text)
+        samples = [sample for family in families for sample in family.samples]
+        return sum(
+            s.value for s in samples if s.name == name and labels.items() <= s.labels.items()
+        )
 
     def visits(self):
         """The all-time visits of each site."""

@@ -1,21 +1,29 @@
 """A worker with two tiny stages, to test the runtime apart from the mining.
 
 A record on the visits topic is a site's name, which is counted, or `-name`, which deletes it.
+The site `stuck` holds up its task until a file `go on` appears beside the data folder.
 """
 
+import sys
+import time
 import zlib
 from collections import Counter
 
 import click
-from fastapi import FastAPI, Request
+from fastapi import FastAPI, Request, Response
+from faust.tables import TableManager
+from prometheus_client import generate_latest
 
 from streams.cli.flags import with_settings
 from streams.cli.main import Commands
 from streams.runtime.logs import start_logging
 from streams.runtime.worker import run
 from streams.settings import Settings
-from streams.stages.stage import Output, StageKind, Step
-from streams.web import forwarding, probes
+from streams.stages.stage import Output, StageKind, Step, Unavailable
+from streams.web import forwarding
+from tests.chaos import faults
+
+PROGRAM = (sys.executable, "-m", "tests.runtime.tally")
 
 
 def partition_of(site, partitions):
@@ -33,7 +41,7 @@ class Gathering:
         self.taken += [record.value.decode() for record in records]
 
     def is_due(self, now, caught_up):
-        return bool(self.taken) and caught_up
+        return bool(self.taken)
 
     def step(self, now, caught_up):
         taken, self.taken = self.taken, []
@@ -48,6 +56,8 @@ class Regroup(Gathering):
 
 class Count(Gathering):
     def account_for(self, sites):
+        while "stuck" in sites and not (self.settings.data_dir.parent / "go on").exists():
+            time.sleep(0.05)
         for site in sites:
             if site.startswith("-"):
                 del self.counts[site[1:]]
@@ -68,12 +78,28 @@ def counts(shown):
 def create_web(settings, tasks):
     app = FastAPI()
     forwarding.install(app, settings, tasks)
-    app.include_router(probes.router)
+
+    @app.get("/readyz")
+    async def ready():
+        if not tasks.is_ready:
+            raise Unavailable
 
     @app.get("/api/sites")
     async def sites(request: Request):
         parts = await counts(request)
         return {"sites": [{"site": s, "visits": n} for part in parts for s, n in part.items()]}
+
+    app.add_route("/metrics", lambda _: Response(generate_latest()))
+
+    @app.get("/inside")
+    async def inside():
+        consumer = tasks.app.consumer
+        return {
+            "fetch_wait_ms": consumer._thread._consumer._fetcher._fetch_max_wait_ms,
+            "group_offsets_read": sum(map(bool, consumer._committed_offset.values())),
+            "inboxes": [task.inbox.qsize() for task in tasks._tasks.values()],
+            "visitor_key": settings.visitor_key,
+        }
 
     return app
 
@@ -92,4 +118,6 @@ class OnlyTheWorker(Commands):
 
 
 if __name__ == "__main__":
+    faults.install()
+    TableManager.sleep = None  # a worker that idled before its recovery would fail on this
     OnlyTheWorker()()

@@ -1,51 +1,32 @@
 """Faust's Kafka driver, made to deliver one event for each fetch, and only when it is wanted.
 
-An event costs Faust about 50 microseconds, whether it holds one record or ten thousand.
+An event costs Faust the same whether it holds one record or ten thousand.
 """
 
 import asyncio
-import time
 from typing import Any
 
-from aiokafka import ConsumerRecord, TopicPartition
-from aiokafka.errors import OffsetOutOfRangeError
+from aiokafka import ConsumerRecord, TopicPartition, errors
 from faust.transport.drivers import aiokafka as driver
 
+from streams.errors import UserError
 from streams.runtime.claim import Setback
 from streams.runtime.fetch import Fetch
+from streams.runtime.hooks import unpacking
+from streams.runtime.hooks.membership import Membership
 
 WAIT_SECONDS = 0.05
 NEWS_SECONDS = 0.5  # how often a quiet partition gets an empty fetch, to show that it is quiet
 
 
-class ConsumerThread(driver.AIOKafkaConsumerThread):  # type: ignore[misc]
+class ConsumerThread(Membership):
     def _create_worker_consumer(self, transport: Any) -> Any:
+        unpacking.install()
         consumer = super()._create_worker_consumer(transport)
         consumer._isolation_level = "read_committed"
         consumer._fetch_max_wait_ms = int(WAIT_SECONDS * 1000)  # Faust fixes it at 1,500
         self._told_at: dict[TopicPartition, float] = {}
         return consumer
-
-    async def on_start(self) -> None:
-        await super().on_start()
-        coordinator = self._consumer._coordinator
-        heartbeat = coordinator._do_heartbeat
-
-        async def heartbeat_and_tell() -> bool:
-            sent_at = time.monotonic()
-            is_member: bool = await heartbeat()
-            if is_member:
-                self.app.crew.member_at = sent_at
-            return is_member
-
-        coordinator._do_heartbeat = heartbeat_and_tell
-
-    def rejoin(self) -> None:
-        async def with_fresh_metadata() -> None:
-            await self._consumer._client.force_metadata_update()
-            self._consumer._coordinator.request_rejoin()
-
-        asyncio.run_coroutine_threadsafe(with_fresh_metadata(), self.thread_loop)
 
     async def _fetch_records(self, consumer: Any, wanted: set[Any], **limits: Any) -> Any:
         subscriptions = consumer._subscription
@@ -57,8 +38,12 @@ class ConsumerThread(driver.AIOKafkaConsumerThread):  # type: ignore[misc]
             return {}
         try:
             fetched = await super()._fetch_records(consumer, set(starts), **limits)
-        except OffsetOutOfRangeError as error:
-            self.app.crew.fail(Setback(f"records are gone from Kafka: {error}"))
+        except (errors.NoOffsetForPartitionError, errors.OffsetOutOfRangeError) as error:
+            if assignment.active:  # or else the wait outlasted a rebalance, and a seek is to come
+                self.app.crew.fail(Setback(f"records are gone from Kafka: {error}"))
+            return {}
+        except errors.TopicAuthorizationFailedError as error:
+            self.app.crew.fail(UserError(f"may not read {error.args[0]}; see `wornpath topics`"))
             return {}
         if not assignment.active:
             return {}
@@ -68,9 +53,9 @@ class ConsumerThread(driver.AIOKafkaConsumerThread):  # type: ignore[misc]
             heard_at = (state.timestamp or 0) / 1000
             if state.position != start or heard_at > self._told_at.get(tp, 0) + NEWS_SECONDS:
                 self._told_at[tp] = heard_at
-                records = fetched.get(tp, ())
+                batches = fetched.get(tp, ())
                 end, highwater = state.position, state.highwater or 0
-                fetch = Fetch(tp.topic, tp.partition, start, end, records, highwater, heard_at)
+                fetch = Fetch(tp.topic, tp.partition, start, end, batches, highwater, heard_at)
                 events[tp] = [self._as_record(fetch)]
         return events
 
@@ -104,10 +89,6 @@ class Consumer(driver.Consumer):  # type: ignore[misc]
     async def seek_to_committed(self) -> dict[Any, int]:
         """Each task seeks to the position in its own state instead."""
         return {}
-
-    async def highwaters(self, *changelogs: Any) -> dict[Any, int]:
-        """Recover up to this worker's claim. Anything later is from one who has fenced it."""
-        return {tp: self.app.crew.claimed_at.get(tp, -1) + 1 for tp in changelogs}
 
     async def earliest_offsets(self, *changelogs: Any) -> dict[Any, int]:
         """Recovery starts one before what this says, which must not be before the first record."""

@@ -26,7 +26,6 @@ class Tables(TableManager):  # type: ignore[misc]
 
     async def on_rebalance(self, assigned: set[Any], *changes: Any) -> None:
         await self.app.crew.claim(assigned)
-        self.recovery.flush_buffers()
         for tp in assigned:
             self.recovery.revoke(tp)  # go on from what the disk holds, not from what was fetched
             if tp.topic in self and self.app.crew.must_replay(tp, self[tp.topic].data):
@@ -34,7 +33,6 @@ class Tables(TableManager):  # type: ignore[misc]
         await super().on_rebalance(assigned, *changes)
 
     def on_actives_ready(self) -> None:
-        self.recovery.flush_buffers()
         super().on_actives_ready()
         self.app.crew.start()
 

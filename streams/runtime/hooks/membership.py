@@ -1,0 +1,62 @@
+"""aiokafka's part in the consumer group, which Faust neither watches nor lets others steer."""
+
+import asyncio
+import time
+from contextlib import suppress
+
+from aiokafka import errors
+from faust.transport.drivers.aiokafka import AIOKafkaConsumerThread
+
+from streams.errors import UserError
+from streams.runtime.claim import Setback
+
+CHECK_SECONDS = 0.5
+ADVICE = {
+    errors.GroupAuthorizationFailedError: "may not join the consumer group; see `wornpath topics`",
+    errors.InconsistentGroupProtocolError: "another program uses this consumer group; set name",
+    errors.InvalidSessionTimeoutError: "the brokers do not allow takeover_seconds as it is set; "
+    "keep it between their group.min.session.timeout.ms and group.max.session.timeout.ms",
+}
+
+
+class Membership(AIOKafkaConsumerThread):  # type: ignore[misc]
+    async def on_start(self) -> None:
+        await super().on_start()
+        coordinator = self._consumer._coordinator
+        heartbeat = coordinator._do_heartbeat
+
+        async def heartbeat_and_tell() -> bool:
+            sent_at = time.monotonic()
+            is_member: bool = await heartbeat()
+            if is_member:
+                self.app.crew.member_at = sent_at
+            return is_member
+
+        coordinator._do_heartbeat = heartbeat_and_tell
+        self.add_future(self._collect_errors())
+
+    async def _collect_errors(self) -> None:
+        """After an error, aiokafka stands still until someone asks for it. Faust never does."""
+        while not self.should_stop:
+            try:
+                self._consumer._coordinator.check_errors()
+            except errors.KafkaError as error:
+                advice = ADVICE.get(type(error))
+                self.app.crew.fail(UserError(advice) if advice else Setback(repr(error)))
+            await self.sleep(CHECK_SECONDS)
+
+    async def on_partitions_assigned(self, *assignment: object) -> None:
+        """aiokafka would send no heartbeat until all is claimed, however long that takes."""
+        self._consumer._coordinator._start_heartbeat_task()
+        await super().on_partitions_assigned(*assignment)
+
+    async def on_thread_stop(self) -> None:
+        with suppress(asyncio.CancelledError):  # from a fetch that was waiting for a lost broker
+            await super().on_thread_stop()
+
+    def rejoin(self) -> None:
+        async def with_fresh_metadata() -> None:
+            await self._consumer._client.force_metadata_update()
+            self._consumer._coordinator.request_rejoin()
+
+        asyncio.run_coroutine_threadsafe(with_fresh_metadata(), self.thread_loop)

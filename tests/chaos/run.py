@@ -1,0 +1,172 @@
+"""Workers are killed, paused, wiped, added and removed, and the broker restarted, in traffic."""
+
+import random
+import re
+import tempfile
+import time
+from collections import Counter, deque
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
+from pathlib import Path
+from signal import SIGKILL, SIGSTOP
+from threading import Lock
+
+import click
+import httpx
+
+from streams.runtime.topics import changelog_of, sources
+from tests.chaos import faults
+from tests.chaos.traffic import SETTINGS, Traffic
+from tests.kafka.broker import Broker
+from tests.kafka.deployment import Deployment
+
+TAKEOVER_SECONDS = 3
+TRAP_SECONDS = 20  # after this a worker is struck wherever it is, since it may have no task
+COMPACT_SOON = {
+    "segment.ms": 3000,
+    "delete.retention.ms": 30_000,
+    "min.cleanable.dirty.ratio": 0.01,
+}
+POINTS = (*faults.IN_A_STEP, *faults.IN_A_REBALANCE)
+DECK = [
+    *(("kill", point) for point in POINTS),
+    *(("pause", point) for point in POINTS),
+    *(("wipe", point) for point in POINTS[1::2]),
+    ("remove and add", None),
+    ("remove and add", None),
+]
+BROKER_RESTART = ("restart broker", None)
+
+
+class Chaos:
+    """Three workers each draw the next fault of the plan, so faults overlap."""
+
+    def __init__(self, broker, kafka, traffic, plan, say):
+        self.broker, self.kafka, self.traffic, self.say = broker, kafka, traffic, say
+        self.plan = deque(plan)
+        self.workers = [kafka.worker(wait=False) for _ in range(3)]
+        self.seen = Counter()
+        self.struck = Counter()
+        self.answers = Counter()
+        self.one_at_a_time = Lock()
+
+    def run(self, seed):
+        rng = random.Random(seed)
+        with ThreadPoolExecutor() as pool:
+            seats = [pool.submit(self.torment, n, random.Random(rng.random())) for n in range(3)]
+            try:
+                while not all(seat.done() for seat in seats):
+                    self.ask(rng.choice(self.workers))
+                    for seat in wait(seats, 0.2).done:
+                        seat.result()
+            finally:
+                self.plan.clear()
+
+    def torment(self, seat, rng):
+        while True:
+            worker = self.workers[seat]
+            self.wait_until_ready(worker)
+            time.sleep(rng.uniform(0, 2))
+            try:
+                fault, point = self.plan.popleft()
+            except IndexError:
+                return
+            if fault == "restart broker":
+                with self.one_at_a_time:
+                    self.broker.kill()
+                    self.broker.start()
+            elif fault == "remove and add":
+                assert worker.stop() == 0, worker.log
+                time.sleep(rng.uniform(0, 2 * TAKEOVER_SECONDS))
+                with self.one_at_a_time:
+                    self.workers[seat] = self.kafka.worker(wait=False)
+            elif fault == "pause":
+                point = self.trap(worker, point, SIGSTOP)
+                time.sleep(TAKEOVER_SECONDS * rng.uniform(1.2, 2.5))
+                worker.resume()
+            else:
+                point = self.trap(worker, point, SIGKILL)
+                assert worker.process.wait(60) == -SIGKILL, worker.log
+                if fault == "wipe":
+                    worker.wipe()
+                worker.start(wait=False)
+            self.struck[f"{fault} ({point})" if point else fault] += 1
+            self.say(f"{self.struck.total()}: {fault} {point or ''}; counted {self.seen.total():,}")
+
+    def wait_until_ready(self, worker):
+        """One that starts while the broker is down says so and exits. A supervisor tries again."""
+        while True:
+            try:
+                return worker.get("/readyz")
+            except RuntimeError:
+                if not re.match(
+                    "Error: (cannot reach Kafka|could not look up)", worker.last_words()
+                ):
+                    raise
+                worker.start(wait=False)
+
+    def trap(self, worker, point, action):
+        """Gives the point at which the worker was struck."""
+        trap = faults.set_trap(worker, point, action)
+        deadline = time.monotonic() + TRAP_SECONDS
+        while trap.exists() and time.monotonic() < deadline:
+            time.sleep(0.02)
+        with suppress(FileNotFoundError):
+            trap.unlink()
+            worker.process.send_signal(action)
+            return "anywhere"
+        return point
+
+    def ask(self, worker):
+        """A worker gives 503, or counts that are no less than before and no more than sent."""
+        with suppress(httpx.TransportError):
+            response = worker.request("/api/sites")
+            self.answers[response.status_code] += 1
+            if response.status_code == 503 and "retry-after" in response.headers:
+                return
+            sites = response.raise_for_status().json()["sites"]
+            counts = Counter({site["site"]: site["visits"] for site in sites})
+            assert self.seen <= counts <= Counter(self.traffic.totals), (
+                f"{counts} after {self.seen}"
+            )
+            self.seen = counts
+
+
+def run(plan, seed, folder, without=None, say=lambda _: None):
+    """Strike with each fault of the plan, and then check every promise."""
+    window = {"window_hours": 168 / 3600, "takeover_seconds": TAKEOVER_SECONDS}
+    with Broker() as broker, Deployment(broker.address, folder, **SETTINGS, **window) as kafka:
+        kafka.program = faults.PROGRAM
+        kafka.create_topics()
+        for source in sources(kafka.settings):
+            kafka.alter(changelog_of(source, kafka.settings), COMPACT_SOON)
+        if without:
+            faults.take_out(kafka, without)
+        with Traffic(kafka, seed, visits_per_second=40) as traffic:
+            chaos = Chaos(broker, kafka, traffic, plan, say)
+            chaos.run(seed)
+        traffic.assert_all_promises_hold(chaos.workers[0])
+        changelog = kafka.read(changelog_of(kafka.topics.by_visitor, kafka.settings))
+        assert min(record.offset() for record in changelog) > 0, "nothing was compacted"
+        return {
+            "visits": sum(traffic.totals.values()),
+            "faults": dict(sorted(chaos.struck.items())),
+            "answers": dict(chaos.answers),
+        }
+
+
+@click.command()
+@click.option("--faults", "number", default=500)
+@click.option("--seed", default=0)
+@click.option("--without", type=click.Choice(["fencing", "fetch-guard"]), help="Expect a failure.")
+def main(number, seed, without):
+    rng, plan = random.Random(seed), []
+    while len(plan) < number:
+        plan += rng.sample([*DECK, *DECK, BROKER_RESTART], 2 * len(DECK) + 1)
+    folder = Path(tempfile.mkdtemp(prefix="wornpath-chaos-"))
+    click.echo(f"The workers' logs are in {folder}")
+    click.echo(f"Every promise held: {run(plan[:number], seed, folder, without, click.echo)}")
+
+
+if __name__ == "__main__":
+    main()
