@@ -73,7 +73,7 @@ class Files:
             for suspect in report.suspects:
                 yield f"\n{suspect.text}\n    {suspect.flags}"
         elif any(suspect.setting != "actions" for suspect in report.suspects):
-            yield "Some look wrong: --health shows what, and the flags that mend it."
+            yield "Some steps look wrong: --health shows what, and the flags that mend it."
         if report.warning:
             yield f"Warning: {report.warning}."
 

@@ -9,7 +9,14 @@ from numpy.typing import NDArray
 
 from mining import Visits
 from mining.visits import Labels
-from streams.ingest.records import DEFAULT_SITE, MAX_VISIT_BYTES, SITE_NAME, Visit, _decode, _Record
+from streams.ingest.records import (
+    DEFAULT_SITE,
+    MAX_VISIT_BYTES,
+    SITE_NAME,
+    Record,
+    Visit,
+    decode_record,
+)
 from streams.ingest.times import seconds
 
 
@@ -24,7 +31,7 @@ class Columns:
     def read(self, lines: Sequence[bytes], default_times: Iterable[float]) -> bool:
         """Add the lines if `parse_visit` would take every one. If not, add none."""
         try:
-            records = [_Record(r) if isinstance(r, list) else r for r in map(_decode, lines)]
+            records = [Record(r) if isinstance(r, list) else r for r in map(decode_record, lines)]
             given = {time: seconds(time) for time in {r.time for r in records} if time is not None}
         except (ValueError, RecursionError):
             return False

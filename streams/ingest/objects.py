@@ -3,7 +3,7 @@
 from functools import lru_cache
 from typing import Any
 
-from streams.ingest.fields import BLANK, ROLES, USUAL, Names, Request, plain
+from streams.ingest.fields import BLANK, ROLES, USUAL, Names, Request, locate, plain
 
 Path = tuple[str, ...]
 
@@ -31,6 +31,8 @@ class ObjectReader:
                     if value not in BLANK:
                         break
         request = Request(**found)
+        if request.host == request.page:  # `url` may serve as both, and need not hold a host
+            request.host = None
         if type(sent := event.get("request")) is dict and "headers" in sent:  # Caddy logs them all
             request.agent, request.referrer = request.agent or "", request.referrer or ""
         return request
@@ -40,6 +42,8 @@ class ObjectReader:
         spelled = {plain(key): key for key in keys}
         if "code" in keys or "status" in keys:  # a server's user is a login, often a shared one
             spelled.pop("user", None)
+        if {"host", "code", "path"} <= set(keys) and "address" not in locate(keys, {}):
+            spelled["remote"] = spelled.pop("host")  # Fluent Bit's name for Apache's client
         roles = []
         for role, names in self.names.items():
             paths: list[Path] = []

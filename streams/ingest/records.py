@@ -44,13 +44,13 @@ _Number = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
 _Pages = Annotated[list[_Text | _Number], Meta(min_length=1, max_length=MAX_PAGES)]
 
 
-class _Record(msgspec.Struct, gc=False):
+class Record(msgspec.Struct, gc=False):
     pages: _Pages
     site: str | None = None
     time: str | float | None = None
 
 
-_decode = msgspec.json.Decoder(_Record | _Pages).decode
+decode_record = msgspec.json.Decoder(Record | _Pages).decode
 
 
 def parse_visits(value: bytes, site: str = DEFAULT_SITE) -> tuple[list[Visit], list[BadLine]]:
@@ -77,7 +77,7 @@ def parse_visit(line: bytes | str, site: str = DEFAULT_SITE) -> Visit:
     """One visit, of `site` unless it names another. Raises `Unreadable`."""
     if len(line) > MAX_VISIT_BYTES:
         raise Unreadable("too large", f"a visit is at most {MAX_VISIT_BYTES:,} bytes")
-    record = decode_json(_decode, line)
+    record = decode_json(decode_record, line)
     if isinstance(record, list):
         return Visit(site, [*map(str, record)])
     if record.site is not None:

@@ -133,11 +133,9 @@ class Sieve:
             raise Unreadable("bad time", "the time cannot be read; set time_format") from None
 
     def _site_and_visitor(self, request: Request, page: Page) -> tuple[str, str]:
-        host, address = request.host, request.address
+        address = request.address
         visitor = request.visitor if request.visitor not in BLANK else request.session
         if visitor is None or visitor in BLANK:
-            if address is None and request.forwarded is None and host and "/" not in host:
-                host, address = None, host  # the common format's name for the client
             if address in BLANK and request.forwarded in BLANK:
                 raise Unreadable(
                     "no visitor",
@@ -150,7 +148,7 @@ class Sieve:
             if not SITE_NAME.match(request.site):
                 raise Unreadable("bad site", SITE_NAME_RULE)
             return request.site, visitor
-        host = page.host or host
+        host = page.host or request.host
         return self._sites[host] if host else DEFAULT_SITE, visitor
 
 

@@ -1,7 +1,7 @@
 """Cuts one visitor's clicks into visits. Files and the stitcher stage share it."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any
 
@@ -16,7 +16,7 @@ SESSION = "\0session "  # starts a visitor that a table's session column names
 MAX_VISIT_CHARACTERS = MAX_VISIT_BYTES // 6  # JSON takes at most six bytes for one
 
 
-def in_order(trail: Trail) -> list[Click]:
+def in_order(trail: Iterable[Any]) -> list[Click]:
     items = iter(trail)
     return sorted(zip(items, items, items, items, strict=True))
 

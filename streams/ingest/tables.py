@@ -25,7 +25,8 @@ def settle_roles(table: Table, settings: Settings) -> Table:
     cells = {role: _whole_numbers(table.cells[role]) for role in names}
     if names.get("host") in (names.get("page"), names.get("request")):
         names.pop("host", None)
-    if "host" in names and not names.keys() & {"session", "visitor", "address"}:
+    is_anonymous = not names.keys() & {"session", "visitor", "address"}
+    if is_anonymous and "host" in names and len(set(cells["host"])) > 1:  # as in the common format
         names["address"], cells["address"] = names.pop("host"), cells["host"]
     if "visitor" in chosen and "session" not in chosen:
         names.pop("session", None)

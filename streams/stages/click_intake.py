@@ -7,9 +7,16 @@ from collections.abc import Mapping, Sequence
 
 from streams.ingest.records import BadLine, Unreadable
 from streams.ingest.sieve import Sieve
-from streams.ingest.stitching import CLICK_SIZE, Trail
+from streams.ingest.stitching import CLICK_SIZE
 from streams.settings import Settings
-from streams.stages.dispatches import Dispatch, Progress, fitted, heartbeat_seconds
+from streams.stages.dispatches import (
+    Dispatch,
+    Piece,
+    Progress,
+    fitted,
+    heartbeat_seconds,
+    pieces_of,
+)
 from streams.stages.kept_tally import KeptTally
 from streams.stages.rejected import rejection
 from streams.stages.stage import Output, Place, Record, Step
@@ -69,22 +76,22 @@ class ClickIntake:
 
     def step(self, now: float, caught_up: bool) -> Step:
         place, tally = self._place, self._kept.tally
-        shares: list[list[tuple[str, int, Trail]]] = [[] for _ in range(place.internal_partitions)]
+        shares: list[list[Piece]] = [[] for _ in range(place.internal_partitions)]
         last_clicks = defaultdict(list)
         for (site, name), trail in self._sieve.trails.items():
             if self._settings.sites and site not in self._settings.sites:
                 tally.dropped["site not listed"] += len(trail) // CLICK_SIZE
                 continue
             visitor = self._hashed(site, name)
-            shares[visitor % len(shares)].append((site, visitor, trail))
+            shares[visitor % len(shares)] += pieces_of(site, visitor, trail)
             time, order, _, _ = trail[-CLICK_SIZE:]
             last_clicks[site].append((order, visitor, time))
         self._sieve.trails.clear()
         progress = [(site, self._progress(site, last, now)) for site, last in last_clicks.items()]
 
         step = Step(self._reports)
-        for stitcher, trails in enumerate(shares):
-            dispatch = Dispatch(place.partition, place.partitions, now, caught_up, trails, progress)
+        for stitcher, pieces in enumerate(shares):
+            dispatch = Dispatch(place.partition, place.partitions, now, caught_up, pieces, progress)
             topic = self._settings.topics.by_visitor
             step.outputs += (Output(topic, None, value, stitcher) for value in fitted(dispatch))
         if self._parser.header != self._stored_header:

@@ -8,6 +8,18 @@ from msgspec.structs import replace
 from streams.ingest.stitching import CLICK_SIZE, Trail
 from streams.stages.stage import MAX_RECORD_BYTES
 
+PIECE_CLICKS = 50  # few enough to fit a record, whatever their pages
+
+
+class Piece(msgspec.Struct, array_like=True, gc=False):
+    """Some of a visitor's clicks. They stay packed until their visit ends, which saves memory."""
+
+    site: str
+    visitor: int
+    earliest: float
+    clicks: int
+    packed: bytes  # a trail in MessagePack
+
 
 class Progress(msgspec.Struct, array_like=True):
     """How far one partition's clicks have got for one site."""
@@ -21,7 +33,7 @@ class Dispatch(msgspec.Struct, array_like=True, tag="clicks-1"):
     partitions: int
     sent_at: float
     caught_up: bool  # nothing was left to read at `sent_at`
-    trails: list[tuple[str, int, Trail]]  # site, visitor, clicks
+    pieces: list[Piece]
     progress: list[tuple[str, Progress]]  # of every site that was heard, whoever got its clicks
 
 
@@ -33,22 +45,25 @@ encode = msgspec.msgpack.encode
 decode = msgspec.msgpack.Decoder(Dispatch | Forget).decode
 
 
+def pieces_of(site: str, visitor: int, trail: Trail) -> Iterator[Piece]:
+    for start in range(0, len(trail), PIECE_CLICKS * CLICK_SIZE):
+        part = trail[start : start + PIECE_CLICKS * CLICK_SIZE]
+        times = part[::CLICK_SIZE]
+        yield Piece(site, visitor, min(times), len(times), encode(part))
+
+
 def fitted(dispatch: Dispatch) -> Iterator[bytes]:
     """The dispatch in values that fit a record. No part speaks for clicks that are yet to come."""
     value = encode(dispatch)
     if len(value) <= MAX_RECORD_BYTES:
         yield value
         return
-    trails, progress = dispatch.trails, dispatch.progress
-    if len(trails) == 1:
-        site, visitor, trail = trails[0]
-        if middle := len(trail) // CLICK_SIZE // 2 * CLICK_SIZE:
-            trails = [(site, visitor, trail[:middle]), (site, visitor, trail[middle:])]
-    half = (len(trails) + 1) // 2
-    told = 0 if trails else len(progress) // 2
-    first = replace(dispatch, caught_up=False, trails=trails[:half], progress=progress[:told])
+    pieces, progress = dispatch.pieces, dispatch.progress
+    half = (len(pieces) + 1) // 2
+    told = 0 if pieces else len(progress) // 2
+    first = replace(dispatch, caught_up=False, pieces=pieces[:half], progress=progress[:told])
     yield from fitted(first)
-    yield from fitted(replace(dispatch, trails=trails[half:], progress=progress[told:]))
+    yield from fitted(replace(dispatch, pieces=pieces[half:], progress=progress[told:]))
 
 
 def heartbeat_seconds(lateness_seconds: float) -> float:

@@ -5,29 +5,36 @@ turn. A journal entry is deleted once every shard is newer. So a step writes twi
 however many visits are open, and recovery reads a small multiple of them.
 """
 
+import sys
 from collections.abc import Iterator, Mapping
 from itertools import chain
-from typing import Any
 
 import msgspec
 from msgspec.msgpack import decode, encode
+from msgspec.structs import replace
 
-from streams.ingest.stitching import CLICK_SIZE, Trail, in_order
+from streams.ingest.stitching import in_order
+from streams.ingest.tally import Click
 
 SHARDS = 64
 WRITE_OVERHEAD_BYTES = 2_000  # what a write is reckoned to cost beyond its size
-SHARED_VALUES = 200_000
 
 
 class Open(msgspec.Struct, array_like=True, gc=False, tag=0):
-    """One visitor's clicks, which in a backlog may be those of several visits."""
+    """One visitor's clicks, perhaps of several visits. Its first fields are those of a `Piece`."""
 
     site: str
     visitor: int
-    trail: Trail
     earliest: float  # none of these visits has its last click before this
-    arrived_at: float  # when the latest of the clicks came in
-    is_late: bool
+    clicks: int
+    packed: bytes  # trails in MessagePack, end to end
+    trails: int = 1
+    arrived_at: float = 0  # when the latest of the clicks came in
+    is_late: bool = False
+
+    def unpack(self) -> list[Click]:
+        array_header = b"\xdd" + self.trails.to_bytes(4)
+        return in_order(chain.from_iterable(decode(array_header + self.packed)))
 
 
 class Ended(msgspec.Struct, array_like=True, gc=False, tag=1):
@@ -39,7 +46,6 @@ class OpenVisits:
     def __init__(self, stored: Mapping[str, bytes]) -> None:
         self.shards: list[dict[int, Open]] = [{} for _ in range(SHARDS)]
         self.clicks = 0
-        self._shared: dict[Any, Any] = {}
         self._changes: list[Open | Ended] = []
         self._credit_bytes = 0
         self._written_at: dict[int, int] = {}  # by shard, the last journal entry that it includes
@@ -53,7 +59,10 @@ class OpenVisits:
         for entry in self._journal:
             for change in decode(stored[_entry_name(entry)], type=list[Open | Ended]):
                 if entry > self._written_at.get(_shard_of(change.visitor), 0):
-                    self._add(change) if isinstance(change, Open) else self._end(change)
+                    if isinstance(change, Open):
+                        self._add(change)
+                    else:
+                        self._end(change)
         self._entry = max([0, *self._journal, *self._written_at.values()])
 
     def __len__(self) -> int:
@@ -71,31 +80,28 @@ class OpenVisits:
         self._end(ended)
 
     def _add(self, new: Open) -> None:
-        if len(self._shared) > SHARED_VALUES:
-            self._shared.clear()
-        share = self._shared.setdefault  # equal pages are one object, which halves the memory
-        trail = new.trail.copy()
-        pages = trail[2::CLICK_SIZE]
-        trail[2::CLICK_SIZE] = map(share, pages, pages)
-        self.clicks += len(pages)
+        self.clicks += new.clicks
         shard = self.shards[_shard_of(new.visitor)]
         if old := shard.get(new.visitor):
-            old.trail += trail
             old.earliest = min(old.earliest, new.earliest)
+            old.clicks += new.clicks
+            old.packed += new.packed
+            old.trails += new.trails
             old.arrived_at = new.arrived_at
             old.is_late |= new.is_late
         else:
-            site = share(new.site, new.site)
-            shard[new.visitor] = msgspec.structs.replace(new, site=site, trail=trail)
+            shard[new.visitor] = replace(new, site=sys.intern(new.site))
 
     def _end(self, ended: Ended) -> None:
         shard = self.shards[_shard_of(ended.visitor)]
         visitor = shard[ended.visitor]
         self.clicks -= ended.clicks
-        if ended.clicks * CLICK_SIZE == len(visitor.trail):
-            del shard[ended.visitor]
+        visitor.clicks -= ended.clicks
+        if visitor.clicks:
+            rest = visitor.unpack()[ended.clicks :]
+            visitor.packed, visitor.trails = encode([*chain.from_iterable(rest)]), 1
         else:
-            visitor.trail = list(chain.from_iterable(in_order(visitor.trail)[ended.clicks :]))
+            del shard[ended.visitor]
 
     def writes(self) -> dict[str, bytes | None]:
         changes, self._changes = self._changes, []

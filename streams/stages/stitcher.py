@@ -7,9 +7,10 @@ from operator import attrgetter
 
 import msgspec
 import numpy as np
+from msgspec.structs import astuple
 
 from mining import Visits
-from streams.ingest.stitching import CLICK_SIZE, cut, in_order, steps
+from streams.ingest.stitching import cut, steps
 from streams.settings import Settings
 from streams.stages import dispatches
 from streams.stages.kept_tally import KeptTally
@@ -58,16 +59,17 @@ class Stitcher:
                 self._add(message)
 
     def _add(self, dispatch: dispatches.Dispatch) -> None:
-        for site, visitor, trail in dispatch.trails:
-            times, watermark = trail[::CLICK_SIZE], self._marks.of(site)
-            earliest = min(times)
-            if is_late := earliest < watermark:
-                self._kept.tally.late += sum(time < watermark for time in times)
-            self._open.add(Open(site, visitor, trail, earliest, self._marks.clock, is_late))
+        for piece in dispatch.pieces:
+            watermark = self._marks.of(piece.site)
+            clicks = Open(*astuple(piece))
+            clicks.arrived_at, clicks.is_late = self._marks.clock, piece.earliest < watermark
+            if clicks.is_late:
+                self._kept.tally.late += sum(click[0] < watermark for click in clicks.unpack())
+            self._open.add(clicks)
 
     def _forget(self, site: str) -> None:
         for visitor in [visitor for visitor in self._open if visitor.site == site]:
-            self._open.end(visitor.visitor, len(visitor.trail) // CLICK_SIZE)
+            self._open.end(visitor.visitor, visitor.clicks)
         self._marks.forget(site)
         self._kept.forget_pages()
 
@@ -133,7 +135,7 @@ class Stitcher:
     def _end(self, visitor: Open, until: float) -> None:
         """End those of the visitor's visits whose last click is no later than `until`."""
         ended = 0
-        for visit in cut(in_order(visitor.trail), self._settings):
+        for visit in cut(visitor.unpack(), self._settings):
             last = visit[-1][0]
             if last > until:
                 visitor.earliest = last

@@ -160,3 +160,9 @@ def test_tracked_events_are_steps_only_as_actions():
 def test_headers_that_give_a_request_away(headers):
     caddy = NAMING_THE_SITE["Caddy"]
     assert read(caddy | {"request": caddy["request"] | {"headers": headers}}) == []
+
+
+def test_a_host_is_neither_taken_for_a_visitor_nor_made_from_a_page():
+    with pytest.raises(UserError, match="no visitor"):
+        read({"visitor": None, "host": "shop.test", "page": "/a", "time": 1})
+    assert read({"visitor": "v", "url": "cart", "time": 1})[0]["site"] == "default"

@@ -44,7 +44,7 @@ def test_the_hash_of_a_visitor_depends_on_the_key():
         pipeline.send(line("/a"))
         pipeline.run(15)
         sent = [dispatches.decode(record.value) for record in pipeline.stitchers[0].log]
-        return [visitor for dispatch in sent for _, visitor, _ in dispatch.trails]
+        return [piece.visitor for dispatch in sent for piece in dispatch.pieces]
 
     assert hashed("one") == hashed("one") != hashed("two")
 
@@ -70,8 +70,9 @@ def test_only_listed_sites_pass():
 def test_a_large_dispatch_is_split_and_only_its_last_part_says_caught_up():
     trail = [item for time in range(3_000) for item in (time, time, "/" + "x" * 500, True)]
     progress = [(f"{site:0>200}", dispatches.Progress(1.0, [])) for site in range(6_000)]
-    whole = dispatches.Dispatch(0, 1, 0.0, True, [("site", 7, trail)], progress)
+    pieces = list(dispatches.pieces_of("site", 7, trail))
+    whole = dispatches.Dispatch(0, 1, 0.0, True, pieces, progress)
     parts = [dispatches.decode(value) for value in dispatches.fitted(whole)]
-    assert [item for part in parts for _, _, own in part.trails for item in own] == trail
+    assert [piece for part in parts for piece in part.pieces] == pieces
     assert [item for part in parts for item in part.progress] == progress
     assert [part.caught_up for part in parts] == [False] * (len(parts) - 1) + [True]
