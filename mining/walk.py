@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from functools import partial
+from math import comb
 
 import numpy as np
 
@@ -46,10 +47,23 @@ def walk(
     desk = Desk(np.arange(labels, dtype=np.int32), count, *_desk(labels)[2:])
     new_label = _grow_root(shared, desk)
     if len(new_label):
-        _grow_below_root(shared, desk, distinct(batch, new_label), threads, progress)
+        rows = distinct(batch, new_label)
+        if len(old) == 1 and cutting == Cutting() and _fewest_patterns(rows, rule) > max_patterns:
+            return None
+        _grow_below_root(shared, desk, rows, threads, progress)
     if shared.spare[0] < 0:
         return None
     return new[: shared.size[0]].view(np.uint8).copy().view(NODE)  # or NumPy copies field by field
+
+
+def _fewest_patterns(rows: Rows, rule: Rule) -> int:
+    """Those of the longest visit that is frequent by itself, which shows a crawler at once."""
+    frequent = np.flatnonzero(rows.weight >= rule.open_at)
+    if not len(frequent):
+        return 0
+    row = frequent[np.argmax(rows.start[frequent + 1] - rows.start[frequent])]
+    pages = len(set(rows.label[rows.start[row] : rows.start[row + 1]].tolist()))
+    return sum(comb(pages, length + 1) for length in range(min(pages, rule.max_length, 32)))
 
 
 def _desk(labels: int) -> Desk:
