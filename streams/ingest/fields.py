@@ -5,7 +5,6 @@ Every format comes down to named values. One table of usual names serves them al
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import lru_cache
 from operator import itemgetter
 
 import msgspec
@@ -83,14 +82,23 @@ USUAL = {role: names.split() for role, names in _USUAL.items()}
 BLANK = frozenset(
     [None, "", "-", "NA", "N/A", "#N/A", "n/a", "NaN", "nan", "NULL", "null", "None", r"\N"]
 )
+# These names have other uses too, such as an order's status, so their values must fit as well.
+FITS = {
+    "status": re.compile(r"\d\d\d|0|-").fullmatch,
+    "method": re.compile(
+        r"GET|POST|HEAD|PUT|PATCH|DELETE|OPTIONS|CONNECT|TRACE|PROPFIND"
+    ).fullmatch,
+    "request": re.compile(r"[A-Z]+ \S|/|-$").match,
+    "order": re.compile(r"[+-]?\d{1,30}(\.\d+)?([eE][+-]?\d+)?").fullmatch,
+}
+_NOT_ALPHANUMERIC = re.compile(r"[\W_]")
 
 Names = Mapping[str, str]  # by role
 Picker = Callable[[Sequence[str | None]], Request]
 
 
-@lru_cache(4096)
 def plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.lower())
+    return _NOT_ALPHANUMERIC.sub("", name.lower())
 
 
 def chosen_names(fields: Iterable[str]) -> Names:

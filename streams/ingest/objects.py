@@ -3,7 +3,7 @@
 from functools import lru_cache
 from typing import Any
 
-from streams.ingest.fields import BLANK, ROLES, USUAL, Names, Request, locate, plain
+from streams.ingest.fields import BLANK, FITS, ROLES, USUAL, Names, Request, locate, plain
 
 Path = tuple[str, ...]
 
@@ -30,6 +30,12 @@ class ObjectReader:
                     )
                     if value not in BLANK:
                         break
+        if "status" in found and not FITS["status"](found["status"]):
+            del found["status"]
+        if "method" in found and "status" not in found and not FITS["method"](found["method"]):
+            del found["method"]
+        if "request" in found and "page" in found and not FITS["request"](found["request"]):
+            del found["request"]
         request = Request(**found)
         if request.host == request.page:  # `url` may serve as both, and need not hold a host
             request.host = None

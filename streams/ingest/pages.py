@@ -14,6 +14,7 @@ from streams.ingest.tokens import MAY_HOLD_TOKEN, is_token
 MAX_TARGET_LENGTH = 8_192  # the longest request that nginx and Apache take by default
 
 _URL = re.compile(r"(?i)https?://(?:[^/?#@]*+@)?([^/?#]*+)")
+_QUERY = re.compile(r"\?[^?=]*+=.*", re.DOTALL)  # in a name, where a question mark may be just that
 _SESSION = re.compile(r"(?i);[\w.-]{0,40}?(?:sess\w{0,9}|sid)=[^/;]*|/\((?:[ASF]\(\w*\))+\)")
 _ASSET_ENDINGS = (
     "css|m?js|map|json|xml|txt|rss|atom|webmanifest|wasm|swf|ico|png|jpe?g|gif|svgz?"
@@ -91,7 +92,9 @@ class Pages:
             target, _, query = target[url.end() if url else 0 :].partition("?")
             path = _path(target)
         else:
-            path = normalize("NFC", target).encode(errors="backslashreplace").decode()
+            path = (
+                normalize("NFC", _QUERY.sub("", target)).encode(errors="backslashreplace").decode()
+            )
         action = self._action(path)
         suspect = is_path and not action and not self.included.match(path)
         if suspect and "." in path and _ASSET.search(path):

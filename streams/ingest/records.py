@@ -17,7 +17,9 @@ DEFAULT_SITE = "default"
 MAX_PAGES = 10_000
 MAX_PAGE_LENGTH = 2_000
 MAX_VISIT_BYTES = 400_000  # so that any visit fits in one record between stages
-SITE_NAME = re.compile(r"\A(?!\.\.?\Z)[^\x00-\x1f\x7f-\x9f/\\]{1,253}\Z")  # safe in a URL's path
+SITE_NAME = re.compile(
+    r"\A(?!\.\.?\Z)[^\x00-\x1f\x7f-\x9f\ud800-\udfff/\\]{1,253}\Z"
+)  # safe in a URL's path
 SITE_NAME_RULE = "a site's name is 1 to 253 printable characters, with no slash"
 
 

@@ -82,12 +82,11 @@ class Sieve:
             if request.event and (page := self.pages.page(request.event)).is_action:
                 return page
             return "not a page view"
-        elif (
-            target := request.event if request.page in BLANK else request.page
-        ) and target not in BLANK:
-            page = self.pages.page(target, request.query)
         else:
-            return "empty request" if method or status else "not a page view"
+            target = request.event if request.page in BLANK else request.page
+            if target is None or target in BLANK:
+                return "empty request" if method or status else "not a page view"
+            page = self.pages.page(target, request.query)
         if page.dropped:
             return page.dropped
 

@@ -1,11 +1,10 @@
 """The rows of an event table as requests, once it is certain who made each and in what order."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
 from streams.errors import UserError
-from streams.ingest.fields import BLANK, Request, chosen_names, picker
+from streams.ingest.fields import BLANK, FITS, Request, chosen_names, picker
 from streams.ingest.stitching import SESSION
 from streams.ingest.table_files import ROW_ORDER, Table, quoted
 from streams.ingest.table_times import read_times
@@ -23,6 +22,9 @@ def settle_roles(table: Table, settings: Settings) -> Table:
         if not table.lines or not BLANK.issuperset(table.cells[role])
     }
     cells = {role: _whole_numbers(table.cells[role]) for role in names}
+    for role in (names.keys() & FITS.keys()) - chosen.keys():
+        if 2 * sum(map(bool, map(FITS[role], cells[role]))) < len(table.lines):
+            del names[role]
     if names.get("host") in (names.get("page"), names.get("request")):
         names.pop("host", None)
     is_anonymous = not names.keys() & {"session", "visitor", "address"}
@@ -113,7 +115,7 @@ def _ranks(table: Table, rows_before: int) -> Iterator[float]:
         yield from range(rows_before, rows_before + len(table.lines))
         return
     for line, cell in zip(table.lines, table.cells["order"], strict=True):
-        if not re.fullmatch(r"[+-]?\d{1,30}(\.\d+)?([eE][+-]?\d+)?", cell):
+        if not FITS["order"](cell):
             raise UserError(
                 f"{table.file}:{line}: {table.names['order']!r} orders the rows but is no number; "
                 "name another column with --fields order=NAME, or none with --fields order="

@@ -36,6 +36,8 @@ NAMING_NO_SITE = {
     "rsyslog's JSON": {"msg": " " + LINE, "hostname": "web-1"},
     "JSON through syslog": f"Jan  1 00:00:00 web-1 nginx: {json.dumps(NGINX_JSON)}",
     "container runtime": f"2027-01-01T00:00:00.1Z stdout F {LINE}",
+    "event with fields of its own": {"visitor": "v", "page": "/cart", "time": WHEN}
+    | {"status": "paid", "method": "card", "request": "7f3a"},
     "plain event": {"visitor": 17, "page": "/cart", "time": START * 1000},
 }
 NAMING_THE_SITE = {

@@ -37,6 +37,7 @@ def test_times_as_they_are_written(times):
         'sep=;\nuid;ts;path;note\nu;1773493200;/a;"two\nlines"\nu;1773493205;/b\n',
         ",user, timestamp, page,\n0,u, 1773493200, /a ,\n1,u, 1773493205, /b,\n",
         "ip\tagent\ttime\turl\n1.1.1.1\t\t1773493200\t/a\n1.1.1.1\t\t1773493205\t/b\n",
+        "user,time,page,status,method,order\nu,1773493200,/a,new,,\nu,1773493205,/b,paid,card,A7\n",
         "user,time,page,status\n7.0,1773493200.0,/a,200.0\n7.0,1773493205.0,/b,200.0\n",
         "user,time,page\nu,1773493200,/a\nuser,time,page\nu,1773493205,/b\n",
     ],

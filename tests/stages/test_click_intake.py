@@ -22,7 +22,7 @@ def test_nothing_about_a_visitor_is_sent_or_stored():
         line(f"/reset/{token}?mail=hidden", referrer="https://hidden.example/"),
         line(f"/pay/{token}", method="POST"),
         line("/a;jsessionid=hidden", who="10.0.0.1", more=' "203.0.113.7"'),
-        json.dumps({"visitor": "hidden", "page": "/b", "time": 5}),
+        json.dumps({"visitor": "hidden", "page": "shop.test/b?mail=hidden", "time": 5}),
         json.dumps({"visitor": "hidden", "page": "/b", "time": "hidden"}),
         json.dumps({"host": "203.0.113.7", "path": "/c", "code": "200", "date": 5.0}),
     )
@@ -76,3 +76,10 @@ def test_a_large_dispatch_is_split_and_only_its_last_part_says_caught_up():
     assert [piece for part in parts for piece in part.pieces] == pieces
     assert [item for part in parts for item in part.progress] == progress
     assert [part.caught_up for part in parts] == [False] * (len(parts) - 1) + [True]
+
+
+def test_a_site_that_is_not_text_is_refused():
+    pipeline = Pipeline()
+    pipeline.send("#Fields: time c-ip site cs-uri-stem", b"5 203.0.113.7 \xff /a")
+    pipeline.run_out()
+    assert [report["reason"] for report in pipeline.rejected] == ["bad site"]
