@@ -97,6 +97,31 @@ def test_a_partition_with_a_backlog_holds_visits_open_and_a_silent_one_does_not(
     assert [pages for pages in pipeline.pages if "/a" in pages] == [["/a"]] * 39 + [["/a", "/b"]]
 
 
+@pytest.mark.parametrize("why", ["has a backlog", "is down", "is about to be written"])
+def test_a_partition_that_was_idle_holds_visits_open_if_it(why):
+    pipeline = Pipeline(partitions=2, now=LATER)
+    other = pipeline.intakes[1]
+    for at in range(6):
+        pipeline.send(*crowd("/a", at))
+        pipeline.run(20)
+    if why == "has a backlog":
+        other.fetch_size = 1
+        pipeline.send(*[line("/logo.png")] * 100, partition=1)
+        pipeline.run(10)
+    elif why == "is down":
+        other.is_down = True
+        pipeline.run(90)
+    else:
+        pipeline.run(90)  # the whole site falls silent
+    pipeline.send(*crowd("/later", DAY))
+    pipeline.run(20)
+    assert pipeline.visits == []
+    pipeline.send(line("/b", 60, address(0)), partition=1)
+    other.is_down, other.fetch_size = False, 1_000
+    pipeline.run_out()
+    assert ["/a", "/b"] in pipeline.pages
+
+
 @pytest.mark.parametrize("visitors", [1, 40])
 def test_when_traffic_stops_visits_end_on_time(visitors):
     pipeline = Pipeline()
