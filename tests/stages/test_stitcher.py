@@ -110,7 +110,9 @@ def test_a_partition_that_was_idle_holds_visits_open_if_it(why):
         pipeline.run(10)
     elif why == "is down":
         other.is_down = True
-        pipeline.run(90)
+        for at in range(6, 10):
+            pipeline.send(*crowd("/a", at))
+            pipeline.run(20)
     else:
         pipeline.run(90)  # the whole site falls silent
     pipeline.send(*crowd("/later", DAY))
