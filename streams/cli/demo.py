@@ -6,6 +6,7 @@ import click
 
 from streams.cli.flags import with_settings
 from streams.cli.reading import Files, may_read_files
+from streams.errors import UserError
 from streams.settings import Settings
 
 
@@ -25,4 +26,7 @@ def command(files: Files, settings: Settings) -> None:
 
         start_logging("warning")
         with working():
-            run(settings, files.read() if files.paths else None)
+            sites = files.read() if files.paths else None
+            if sites and not any(traffic.visits.total for traffic in sites.values()):
+                raise UserError("these files hold no visits to show")
+            run(settings, sites)
