@@ -1,8 +1,9 @@
 """Public clickstreams through real Kafka, a visit to a record, under random keys."""
 
+import time
+
 import psutil
 
-from tests.kafka.waiting import eventually
 from tests.mining.oracle import holds
 from tests.mining.traffic import real_set, with_crawler
 from tests.service.answers import (
@@ -20,8 +21,8 @@ JULY_1995 = 804_556_800
 WEEK = 7 * 86_400
 
 
-def records(site, visits, time=JULY_1995):
-    return ({"site": site, "pages": pages, "time": time} for pages in visits)
+def records(site, visits, at=JULY_1995):
+    return ({"site": site, "pages": pages, "time": at} for pages in visits)
 
 
 def test_both_views_hold_through_kills_with_the_disk_kept_and_wiped(kafka):
@@ -41,11 +42,18 @@ def test_both_views_hold_through_kills_with_the_disk_kept_and_wiped(kafka):
         assert_topics_agree_with_api(kafka, worker, "nasa")
 
     def kill_in_the_midst(first, end):
-        """The worker dies when it has mined some of these, and cannot have seen the last."""
-        kafka.produce(kafka.topics.visits, month[first : end - 1000])
-        eventually(lambda: worker.visits()["nasa"] > first)
-        worker.kill()
-        kafka.produce(kafka.topics.visits, month[end - 1000 : end])
+        """Visits keep coming until the worker has mined some of them, and it dies at once."""
+
+        def flow():
+            for n, visit in enumerate(month[first:end]):
+                if n and n % 500 == 0 and worker.is_running:
+                    if worker.visits()["nasa"] > first or first + n + 500 >= end:
+                        worker.kill()
+                    time.sleep(0.02)
+                yield visit
+
+        kafka.produce(kafka.topics.visits, flow())
+        assert not worker.is_running
 
     kafka.produce(kafka.topics.visits, month[:25_000])
     check(25_000)
