@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.compiled import Ints, Longs, kernel
+from mining.compiled import Flags, Ints, Longs, kernel
 from mining.exact import TooManyPatterns, mine
 from mining.questions.inputs import Progress, labels_of
 from mining.questions.matching import holds
@@ -107,18 +108,28 @@ class Candidates:
 
     def unlike(self, ranked: Iterable[int], rows: Rows, count: Reals, limit: int) -> list[int]:
         """The first paths of a ranking, but none with nearly the same visits as an earlier one."""
-        holders: dict[int, Rows] = {}
+
+        def held(among: Rows, number: int) -> Flags:
+            return holds(among, np.array(self.labels(number), np.int32))
+
+        @cache
+        def holders(number: int) -> Rows:
+            return take(rows, np.flatnonzero(held(rows, number)))
+
+        def is_like(number: int, earlier: int) -> bool:
+            fewer, more = sorted(count[[number, earlier]])
+            if fewer < SAME * more:
+                return False
+            among = holders(earlier)
+            return bool(among.weight @ held(among, number) >= SAME * more)
+
+        chosen: list[int] = []
         for number in ranked:
-            path = np.array(self.labels(number), np.int32)
-            for earlier, among in holders.items():
-                fewer, more = sorted(count[[number, earlier]])
-                if fewer >= SAME * more and among.weight[holds(among, path)].sum() >= SAME * more:
+            if not any(is_like(number, earlier) for earlier in chosen):
+                chosen.append(number)
+                if len(chosen) == limit:
                     break
-            else:
-                holders[number] = take(rows, np.flatnonzero(holds(rows, path)))
-                if len(holders) == limit:
-                    break
-        return list(holders)
+        return chosen
 
     def _trie(self) -> Trie:
         length = (self.table >= 0).sum(axis=1, dtype=np.int32)

@@ -61,5 +61,6 @@ def as_path(pages: Pages) -> tuple[Any, ...]:
 
 def labels_of(path: Sequence[Any], pages: Sequence[Any]) -> Ints:
     """Each page's label, or -1, which no click has, for a page that is not among `pages`."""
-    label = {page: number for number, page in enumerate(pages)}
+    wanted = set(path)
+    label = {page: number for number, page in enumerate(pages) if page in wanted}
     return np.array([label.get(page, -1) for page in path], np.int32)

@@ -14,8 +14,10 @@ def follow(rows: Rows, path: Ints) -> tuple[Ints, Longs]:
     for row in range(len(rows.weight)):
         step, at, end = 0, rows.start[row], rows.start[row + 1]
         while step < len(path) and at < end:
-            step += rows.label[np.uint64(at)] == path[np.uint32(step)]
-            at += 1
+            wanted = path[np.uint32(step)]
+            while at < end and rows.label[np.uint64(at)] != wanted:
+                at += 1
+            step, at = step + (at < end), min(at + 1, end)
         steps[row], after[row] = step, at
     return steps, after
 

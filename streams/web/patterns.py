@@ -17,6 +17,7 @@ from streams.stages.snapshot import SiteSnapshot, Span
 from streams.web import asking
 from streams.web.asking import AskedSpan, SiteSettings, Support, refuse
 from streams.web.sites import Site
+from streams.web.unfolded import visits_of
 
 MAX_LIMIT = 100_000
 MAX_LENGTH = 100
@@ -161,7 +162,7 @@ def in_window(site: SiteSnapshot, span: Span, question: Question, settings: Sett
     filters = question.filters
     with asking.costly(settings) as progress:
         found = find(
-            gather(span.panes, holding=next(iter(filters.paths), ())),
+            gather(span.panes, filters.paths[0]) if filters.paths else visits_of(site, span),
             min_count=threshold(question.support, span.visits, question.min_count),
             only=question.only,
             top=question.top,

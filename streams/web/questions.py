@@ -19,6 +19,7 @@ from streams.stages.snapshot import Span
 from streams.web import asking
 from streams.web.asking import Answer, AskedSpan, Covered, SiteSettings, Support, about, send
 from streams.web.sites import Site
+from streams.web.unfolded import visits_of
 
 MAX_STEPS = 100
 FEW_ROUTES = 5
@@ -63,7 +64,7 @@ def list_routes(
     if len(found) < min(limit, FEW_ROUTES):  # another span, or routes that are under the support
         complete = True
         with asking.costly(settings) as progress:
-            visits = gather(span.panes)
+            visits = visits_of(site, span)
             found = routes(visits, limit, min_count=settings.min_count, progress=progress)
     listed = [Route(route.pages, route.count, route.count / span.visits) for route in found]
     return send(RouteList(**about(site, span), complete=complete, routes=listed))
@@ -81,7 +82,7 @@ class NeighbourList(Neighbours, Answer):
 )
 def list_next(site: Site, span: AskedSpan, path: Path, limit: Limit = 100) -> Response:
     """The path's pages are consecutive. With none, these are the entry pages."""
-    found = mining.next_pages(gather(span.panes, path), path, limit=limit)
+    found = mining.next_pages(visits_of(site, span, path), path, limit=limit)
     return send(NeighbourList(**about(site, span), **vars(found), path=path))
 
 
@@ -90,7 +91,7 @@ def list_next(site: Site, span: AskedSpan, path: Path, limit: Limit = 100) -> Re
 )
 def list_previous(site: Site, span: AskedSpan, path: Path, limit: Limit = 100) -> Response:
     """The path's pages are consecutive. With none, these are the exit pages."""
-    found = mining.previous_pages(gather(span.panes, path), path, limit=limit)
+    found = mining.previous_pages(visits_of(site, span, path), path, limit=limit)
     return send(NeighbourList(**about(site, span), **vars(found), path=path))
 
 
@@ -109,7 +110,7 @@ def draw_flow(
     width: Annotated[int, Query(description="Pages named at each step.", ge=1, le=30)] = 6,
 ) -> Response:
     """Follows each visit from the first time it takes the path; with no path, from its start."""
-    found = mining.flow(gather(span.panes, path), path, before=before, after=after, width=width)
+    found = mining.flow(visits_of(site, span, path), path, before=before, after=after, width=width)
     return send(FlowDiagram(**about(site, span), **vars(found), path=path))
 
 
@@ -122,7 +123,7 @@ class Funnel(Answer):
 def count_funnel(site: Site, span: AskedSpan, path: Path) -> Response:
     if not path:
         asking.refuse("name the steps, as in ?page=/cart&page=/checkout")
-    steps = mining.funnel(gather(span.panes, path[:1]), path)
+    steps = mining.funnel(visits_of(site, span, path[:1]), path)
     return send(Funnel(**about(site, span), steps=steps))
 
 
@@ -151,7 +152,7 @@ def list_leads(
 ) -> Response:
     with asking.costly(settings) as progress:
         found = mining.leads_to(
-            gather(span.panes, [] if start is None else [start]),
+            visits_of(site, span, [] if start is None else [start]),
             goal,
             start=start,
             exclude=exclude,
@@ -261,7 +262,7 @@ def list_pages(
     search: Annotated[str, Query(description="Part of the name, in any case.")] = "",
     limit: Limit = 100,
 ) -> Response:
-    visits, wanted = gather(span.panes), search.casefold()
+    visits, wanted = visits_of(site, span), search.casefold()
     pages = list(visits.pages)
     count = count_labels(visits.rows, len(pages)) * [wanted in page.casefold() for page in pages]
     found = [PageCount(pages[n], int(count[n])) for n in commonest(count, pages, limit)]

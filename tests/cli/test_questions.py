@@ -153,3 +153,15 @@ def test_real_files_need_no_flags(name):
     found = listed(CliRunner().invoke(main, ["mine", str(data(name)), "--json"]))
     assert 5 <= len(found) <= 50
     assert all(2 <= len(pages) <= 8 and count >= 2 for pages, count in found)
+
+
+def test_what_leads_to_payment_in_the_retentioneering_shop():
+    shop = str(data("events/retentioneering_simple_shop.csv.gz"))
+    flags = "--page", "payment_done", "--exclude", "lost", "--json"
+    found = json.loads(CliRunner().invoke(main, ["leads-to", shop, *flags]).stdout)
+    required = [step["page"] for step in found["required"]]
+    assert required == ["catalog", "cart", "delivery_choice", "payment_choice"]
+    assert [lead["pattern"] for lead in found["paths"][:2]] == [
+        ["payment_card"],
+        ["delivery_courier"],
+    ]

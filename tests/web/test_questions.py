@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mining import leads_to, trends
-from streams.web import asking, patterns
+from mining.panes import gather
+from streams.web import asking, patterns, unfolded
 from tests.mining.questions import naive
 from tests.mining.traffic import browsing, with_crawler
 from tests.stages.timeline import HOUR, NOON
@@ -148,6 +149,20 @@ def test_paths_equal_brute_force(shop, path):
     assert sum(n["count"] for n in nodes if n["step"] == 1) == sum(
         bool(naive.runs(visit, path)) for visit in visits
     )
+
+
+def test_answers_follow_the_window_as_panes_come_merge_and_leave(monkeypatch):
+    monkeypatch.setattr(unfolded, "SPARE_PAGES", 0)
+    served = Served(window_visits=400, support=0.5)
+    for step in range(60):
+        visits = [["a", *visit, f"once{step}"] for visit in browsing(step, 1 + step % 17, "bcd")]
+        served.add(visits, at=NOON + (step // 4 - step % 3) * HOUR, site="sliding")
+        window = list(gather(served.shown["sliding"].covering().panes))
+        found = served.ask("previous", site="sliding", limit=999)["pages"]
+        assert {n["page"]: (n["count"], n["times"]) for n in found} == naive.preceding(window, ())
+        steps = served.ask("funnel", site="sliding", page=["b", "c"])["steps"]
+        assert steps[1]["count"] == naive.count(window, "bc")
+    assert served.ask("pages", site="sliding", search="once0")["pages"] == []
 
 
 def test_pages_are_searched_by_name(shop):

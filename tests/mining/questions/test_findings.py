@@ -9,6 +9,7 @@ from hypothesis import given
 from mining import leads_to, trends
 from mining.questions.approaches import Approaches
 from mining.questions.candidates import Candidates
+from streams.demo.shop import Shop
 from tests.mining.oracle import brute_force, holds
 from tests.mining.questions import naive
 from tests.mining.traffic import browsing, real_set, with_crawler
@@ -184,3 +185,11 @@ def test_a_crawler_shortens_the_paths_that_are_tried():
     assert found.max_length == 2
     assert len(found.trends) == 1
     assert set(found.trends[0].pattern) < set(crawl)
+
+
+def test_the_habits_of_the_simulated_shop_are_found():
+    """Visits that are in the checkout already must not be the baseline of those that browse."""
+    visits = [visit.pages for visit in Shop(opened=10**9, seed=0).history(30_000)]
+    lift = {lead.pattern: lead.lift for lead in leads_to(visits, "/thank-you").paths}
+    assert lift["/size-guide",] > lift["/reviews",] > 1 > lift["/shipping-costs",]
+    assert trends(visits[-4_000:], visits[:-4_000]).trends[0].pattern == ("/newsletter",)
