@@ -1,4 +1,4 @@
-"""One worker on real Kafka with nasa's visits, both views: its rate, memory and writes.
+"""One worker on real Kafka with nasa's visits, both views: its memory and its writes.
 
 python -m benchmarks.service
 """
@@ -9,15 +9,14 @@ import time
 from statistics import mean, median
 
 import psutil
-from prometheus_client.parser import text_string_to_metric_families
 
-from benchmarks.rates import deployment, idle_agent_rate, worker_rate
+from benchmarks.rates import deployment
 from benchmarks.timing import heading, ms, row
 from benchmarks.workloads import load
 from streams.runtime.follower import Follower
 from streams.runtime.topics import changelog_of
 from tests.kafka.broker import running_broker
-from tests.service.answers import answer, assert_is_exact, assert_keeps_ssm_promise
+from tests.service.answers import answer
 
 WEEK_BEGAN = 804_556_800
 WINDOW_VISITS = 1_000_000
@@ -27,19 +26,6 @@ SMALL_BATCHES = 100
 
 def record(pages, time=None, site="nasa"):
     return json.dumps({"site": site, "pages": pages, "time": time})
-
-
-def compare_rates(brokers, nasa):
-    visits = nasa * 6
-    records = [json.dumps({"site": "nasa", "pages": pages}) for pages in visits]
-    idle = idle_agent_rate(brokers, records[: len(nasa)])
-    with deployment(brokers) as kafka:
-        ours = worker_rate(kafka, kafka.topics.visits, records, lambda w: w.visits().get("nasa", 0))
-        assert_is_exact(answer(kafka.workers[0], "nasa", "window"), visits)
-        assert_keeps_ssm_promise(answer(kafka.workers[0], "nasa", "all"), visits)
-    heading("One visit a record", "Rate", "Against the idle agent")
-    row("A Faust agent that does nothing", idle, "")
-    row("The worker", ours, ours.against(idle))
 
 
 class Meter:
@@ -63,9 +49,7 @@ class Meter:
     def miner_seconds(self):
         """Computing and committing."""
         names = ("wornpath_step_seconds_sum", "wornpath_commit_seconds_sum")
-        families = text_string_to_metric_families(self.worker.request("/metrics").text)
-        samples = (sample for family in families for sample in family.samples)
-        return sum(s.value for s in samples if s.name in names and s.labels["stage"] == "miner")
+        return sum(self.worker.metric(name, stage="miner") for name in names)
 
 
 def small_batches(meter, draw, times):
@@ -113,5 +97,4 @@ def measure_costs(brokers, nasa):
 
 if __name__ == "__main__":
     with running_broker() as brokers:
-        compare_rates(brokers, load("nasa"))
         measure_costs(brokers, load("nasa"))
