@@ -30,6 +30,7 @@ class Rules(NamedTuple):
     max_gap: int
     keep: int
     limit: int
+    alphabet: int  # a row has no more to give once it has shown this many labels
 
 
 class Search(NamedTuple):
@@ -74,13 +75,15 @@ def search(
     progress: Progress = None,
 ) -> Patterns:
     """The frequent patterns; or, if there are more, any `limit` of them. `only` takes no gap."""
-    rows, labels = visits.rows, len(visits.pages)
-    if max_gap is None:
-        frequent = count_labels(rows, labels) >= threshold
-        rows = distinct(rows, np.where(frequent, np.arange(labels), -1).astype(np.int32))
+    labels = len(visits.pages)
+    # Under a gap limit, a rare page still stands between two others.
+    kept = count_labels(visits.rows, labels) >= (threshold if max_gap is None else 0)
+    rows = distinct(visits.rows, np.where(kept, np.arange(labels), -1).astype(np.int32))
+    alphabet = int(kept.sum()) if max_gap is None else ENDLESS
     gap = ENDLESS if max_gap is None else min(max_gap, ENDLESS - 1)
     keep = {None: ANY, "closed": CLOSED, "maximal": MAXIMAL}[only]
-    rules = Rules(threshold, min_length, min(max_length or ENDLESS, ENDLESS), gap, keep, limit)
+    longest = min(max_length or ENDLESS, ENDLESS)
+    rules = Rules(threshold, min(min_length, ENDLESS), longest, gap, keep, limit, alphabet)
     state, tally = _begin(rows), Tally(*np.zeros((4, labels), np.int64))
     branches = 1
     while state.size[PENDING] and state.size[FOUND] < limit:
@@ -197,11 +200,13 @@ def _extend(
         for place in range(0 if placing and not most else len(row)):
             here, first = np.uint32(row[place]), max(after[place], done)
             done, weight = min(rows.start[here + 1], after[place] + reach), rows.weight[here]
-            read += done - first
+            unseen = rules.alphabet
             for at in span(first, done):
+                if not unseen:
+                    break
                 label = np.uint32(rows.label[at])
                 new = tally.last_row[label] != here + 1
-                tally.last_row[label] = here + 1
+                tally.last_row[label], unseen, read = here + 1, unseen - new, read + 1
                 if not placing:
                     if tally.visits[label] == 0:
                         tally.seen[seen] = label

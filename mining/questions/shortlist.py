@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from mining.compiled import Flags
 from mining.exact import TooManyPatterns
 from mining.patterns import Pattern, Patterns
 from mining.questions.finding import find
 from mining.questions.funnels import funnel
 from mining.questions.inputs import Progress, Source, as_visits
+from mining.questions.top import first
 from mining.visits import Visits
 
 LONGEST = 8
@@ -39,22 +41,25 @@ def routes(
             threads=1,
             progress=progress,
         )
-    worth = _worth(source.count, np.diff(source.rows.start))
-    cutoff = np.sort(worth)[-CANDIDATES] if len(worth) > CANDIDATES else 1
-    candidates = source.select(worth >= max(cutoff, 1))[: 10 * CANDIDATES]
+    label, start, count = source.rows
+    length = np.diff(start)
+    worth = count * (length * (length - 1) // 2) * ~_has_a_page_twice(source)
     chosen: list[Pattern] = []
-    shown: set[Any] = set()
-    for route in sorted(candidates, key=lambda p: -_worth(p.count, len(p.pages))):
-        pages = set(route.pages)
-        if len(pages) == len(route.pages) and len(pages & shown) <= len(pages - shown):
-            chosen.append(route)
-            shown |= pages
-    return sorted(chosen[:limit], key=lambda route: -route.count)
+    is_shown = np.zeros(len(source.pages), np.bool_)
+    while len(chosen) < limit and worth.any():
+        best = first(source.select(worth == worth.max()), 1)
+        chosen.append(best[0])
+        is_shown[best.rows.label] = True
+        worth[2 * np.add.reduceat(is_shown[label], start[:-1], dtype=np.int32) > length] = 0
+        if len(best.rows.label) >= LONGEST:  # the other parts of a longer route
+            worth[count == best.count[0]] = 0
+    return sorted(chosen, key=lambda route: -route.count)
 
 
-def _worth(count: Any, length: Any) -> Any:
-    """How often a route accounts for one page coming before another."""
-    return count * (length * (length - 1) // 2)
+def _has_a_page_twice(patterns: Patterns) -> Flags:
+    row = np.repeat(np.arange(len(patterns)), np.diff(patterns.rows.start))
+    steps = np.sort(row * len(patterns.pages) + patterns.rows.label)
+    return np.bincount(row[1:][steps[1:] == steps[:-1]], minlength=len(patterns)) > 0
 
 
 def overview(visits: Source, *, progress: Progress = None, **options: Any) -> Patterns:

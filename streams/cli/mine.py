@@ -1,7 +1,7 @@
 """`wornpath mine`: the patterns in files, with no broker."""
 
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -10,6 +10,9 @@ from streams.cli.reading import Files, reads_files
 from streams.cli.waiting import working
 from streams.errors import UserError
 from streams.setting import COUNT, SHARE
+
+if TYPE_CHECKING:
+    from mining import Patterns
 
 
 @click.command("mine", short_help="Mine files exactly, with no broker.")
@@ -57,7 +60,7 @@ def command(files: Files, **flags: Any) -> None:
             instead = "" if asked.keys() & {"only", "top"} else ", or ask for --closed or --top"
             raise UserError(advice + instead) from None
         if not has_threshold:
-            note(_describe(asked, len(patterns), visits.total))
+            note(_describe(asked, patterns))
         elif form == "table":
             note(f"{len(patterns):,} patterns in {visits.total:,} visits.")
         if len(patterns) or form != "table":
@@ -75,15 +78,18 @@ def _as_flag(name: re.Match[str]) -> str:
     return "--" + name[0].replace("_", "-")
 
 
-def _describe(asked: dict[str, Any], found: int, visits: int) -> str:
+def _describe(asked: dict[str, Any], patterns: "Patterns") -> str:
     from mining.questions.shortlist import overview_question
 
     question = overview_question(asked)
     what = (
         f"{question['only']} patterns of {question['min_length']} to {question['max_length']} "
-        f"pages that at least two of the {visits:,} visits hold"
+        f"pages that at least two of the {patterns.visits:,} visits hold"
     )
-    if not found:
+    if not len(patterns):
         return f"There are no {what}. Try --min-count 1 --top 50."
-    which = f"The top {found:,}" if found == question["top"] else f"All {found:,}"
-    return f"{which} {what}. For others, set --support or --min-count."
+    fewer = "" if len(patterns) == question["top"] else f" ({len(patterns):,} shown)"
+    said = f"The top {question['top']:,} {what}{fewer}. For others, set --support or --min-count."
+    if any(len(pattern.pages) == question["max_length"] for pattern in patterns[:100]):
+        said += "\nThe longest may be parts of longer routes, which a higher --max-length shows."
+    return said

@@ -124,7 +124,7 @@ def test_a_crawler_cuts_the_list_but_not_the_other_answers():
     assert "more than 3,000" in served.ask("patterns", 400, only="closed")["detail"]
     closed = served.ask("patterns", only="closed", max_length=100, top=2)
     assert listed(closed)[0] == (("a", "b"), 490)
-    assert served.ask("routes")["routes"][0]["pattern"] == ["a", "b"]
+    assert [route["count"] for route in served.ask("routes")["routes"]] == [490, 10]
 
 
 @pytest.mark.parametrize("path", [(), ("a",), ("a", "b"), ("rare",), ("none",)])

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mining import TooManyPatterns, Visits, find, from_frame, mine, overview, routes
+from mining import StreamMiner, TooManyPatterns, Visits, find, from_frame, mine, overview, routes
 from mining.questions.condensing import condense
 from mining.questions.search import search
 from tests.mining.oracle import counts
@@ -152,6 +152,14 @@ def test_routes_are_counted_right_and_unlike_each_other(visits):
     assert max((r.count * comb(len(r.pages), 2) for r in found), default=0) == worth
     for one, other in combinations((set(route.pages) for route in found), 2):
         assert 2 * len(one & other) <= max(len(one), len(other))
+
+
+def test_a_crawler_is_one_route_among_the_others():
+    ordinary, stream = browsing(1, 2_000, range(40)), StreamMiner(max_length=8)
+    stream.add(with_crawler(ordinary, CRAWL))
+    found = routes(stream.patterns())
+    assert [route.pages[0] in CRAWL for route in found].count(True) == 1
+    assert len(found) == 10
 
 
 def test_a_data_frame_is_visits():
