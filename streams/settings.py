@@ -16,6 +16,8 @@ from streams.errors import UserError
 from streams.ingest.settings import Clicks
 from streams.setting import COUNT, FILE, FOLDER, POSITIVE, SHARE, setting
 
+BROKER = r"([\w.-]+|\[[0-9a-fA-F:.]+\])(:\d{1,5})?"
+
 
 class Topics(NamedTuple):
     visits: str
@@ -158,6 +160,8 @@ class Settings(Kafka, Worker, Mining, Stitching, Clicks):
             raise UserError("token must fit in a header: printable ASCII, with no space or newline")
         if self.advertised_url and not re.fullmatch(r"https?://[^/@?# ]+/?", self.advertised_url):
             raise UserError("write advertised_url like http://worker-1:6066")
+        if not all(re.fullmatch(BROKER, broker.strip()) for broker in self.brokers.split(",")):
+            raise UserError("write brokers like kafka-1:9092,kafka-2:9092, with no scheme or user")
         for name in (self.name, *self.topics):
             if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,199}|_[A-Za-z0-9._-]{1,199}", name):
                 raise UserError(f"{name!r} cannot name a topic; use letters, digits, . _ and -")

@@ -9,7 +9,6 @@ import faust
 import mode
 
 from streams.runtime.fetch import Fetch
-from streams.runtime.hooks import store
 from streams.runtime.hooks.rebalancing import App, Table, Tables
 from streams.runtime.topics import changelog_of
 from streams.settings import Kafka, Settings
@@ -64,7 +63,6 @@ def build_app(
             changelog_topic=app.topic(changelog, schema=AsFetched(), acks=False),
             key_type=bytes,
             value_type=bytes,
-            options=dict(store.OPTIONS),
             recovery_buffer_size=2,  # 1 would mean that changelogs are read for ever
         )
     return app

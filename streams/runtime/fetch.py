@@ -7,7 +7,7 @@ from typing import NamedTuple
 from streams.stages.stage import Record
 
 MAX_BATCH_BYTES = 32 * 2**20  # once inflated
-MAX_BATCH_RECORDS = 500_000
+MAX_BATCH_RECORDS = 500_000  # or lines
 
 
 class Batch(NamedTuple):

@@ -26,7 +26,7 @@ MAX_WAITING_FETCHES = 2
 TOO_LARGE = BadLine(
     1,
     "batch too large",
-    f"a batch may inflate to {MAX_BATCH_BYTES:,} bytes and {MAX_BATCH_RECORDS:,} records",
+    f"a batch may inflate to {MAX_BATCH_BYTES:,} bytes and {MAX_BATCH_RECORDS:,} lines",
 )
 
 

@@ -5,7 +5,6 @@ A test sets a trap by writing a file beside the worker's data folder.
 
 import os
 import signal
-import sys
 import time
 import uuid
 from contextlib import suppress
@@ -14,7 +13,13 @@ from pathlib import Path
 from confluent_kafka import Producer
 from msgspec.structs import replace
 
-PROGRAM = (sys.executable, "-m", "tests.chaos.faults")
+from streams.cli.main import main as wornpath
+from streams.runtime import claim
+from streams.runtime.crew import Crew
+from streams.runtime.hooks.store import LocalCopy, Store
+from streams.runtime.task import Task
+
+PROGRAM = "tests.chaos.faults:main"
 IN_A_STEP = ("computed", "produced", "offsets sent", "committed", "applied")
 IN_A_REBALANCE = ("claimed", "recovering")
 
@@ -76,11 +81,6 @@ def _wrap(owner, name):
 
 
 def install():
-    from streams.runtime import claim
-    from streams.runtime.crew import Crew
-    from streams.runtime.hooks.store import LocalCopy, Store
-    from streams.runtime.task import Task
-
     claim.Producer = TrappedProducer
 
     @_wrap(claim.Claim, "commit")
@@ -111,8 +111,6 @@ def install():
             return original(self, stage, fetch, replace(position, offset=fetch.start))
 
 
-if __name__ == "__main__":
-    from streams.cli.main import main
-
+def main(arguments):
     install()
-    main()
+    wornpath(arguments)

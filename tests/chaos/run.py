@@ -21,7 +21,8 @@ from tests.kafka.broker import Broker
 from tests.kafka.deployment import Deployment
 
 TAKEOVER_SECONDS = 3
-TRAP_SECONDS = 20  # after this a worker is struck wherever it is, since it may have no task
+FAULTS_IN_A_ROW = 10
+TRAP_SECONDS = 10  # after this a worker is struck wherever it is, since it may have no task
 COMPACT_SOON = {
     "segment.ms": 3000,
     "delete.retention.ms": 30_000,
@@ -46,8 +47,10 @@ class Chaos:
         self.plan = deque(plan)
         self.workers = [kafka.worker(wait=False) for _ in range(3)]
         self.seen = Counter()
+        self.seen_at = time.monotonic()
         self.struck = Counter()
         self.answers = Counter()
+        self.calm_at = 0  # after this many faults, no more until the API has shown progress
         self.one_at_a_time = Lock()
 
     def run(self, seed):
@@ -57,6 +60,7 @@ class Chaos:
             try:
                 while not all(seat.done() for seat in seats):
                     self.ask(rng.choice(self.workers))
+                    assert time.monotonic() < self.seen_at + 300, "the counts stand still"
                     for seat in wait(seats, 0.2).done:
                         seat.result()
             finally:
@@ -66,7 +70,10 @@ class Chaos:
         while True:
             worker = self.workers[seat]
             self.wait_until_ready(worker)
-            time.sleep(rng.uniform(0, 2))
+            time.sleep(rng.uniform(0, 1))
+            while self.struck.total() >= self.calm_at and self.plan:
+                time.sleep(0.1)
+                self.wait_until_ready(worker)
             try:
                 fault, point = self.plan.popleft()
             except IndexError:
@@ -129,7 +136,9 @@ class Chaos:
             assert self.seen <= counts <= Counter(self.traffic.totals), (
                 f"{counts} after {self.seen}"
             )
-            self.seen = counts
+            if counts != self.seen:
+                self.seen, self.seen_at = counts, time.monotonic()
+                self.calm_at = self.struck.total() + FAULTS_IN_A_ROW
 
 
 def run(plan, seed, folder, without=None, say=lambda _: None):

@@ -17,6 +17,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from streams.runtime import topics
 from streams.runtime.clients import client_config, connect
 from streams.settings import Settings
+from tests.kafka.forking import Forked
 from tests.kafka.waiting import eventually, free_port
 from tests.needs import ROOT
 
@@ -34,7 +35,7 @@ def environment(settings):
 
 class Deployment:
     def __init__(self, brokers, folder, **settings):
-        self.program = WORNPATH  # what its workers run
+        self.program = None  # a `module:function` to fork workers from, in place of `wornpath`
         self.folder = folder
         self.workers = []
         self.given = {
@@ -152,14 +153,13 @@ class Worker:
     def start(self, wait=True, **settings):
         """Start, or start again, on the same port and disk."""
         self.given.update(settings)
+        env = environment(self.deployment.given | self.given)
         with self.log_file.open("a") as log:
-            self.process = subprocess.Popen(
-                [*self.deployment.program, "worker"],
-                env=environment(self.deployment.given | self.given),
-                cwd=ROOT,
-                stdout=log,
-                stderr=log,
-            )
+            if self.deployment.program:
+                self.process = Forked(self.deployment.program, env, self.log_file)
+            else:
+                output = {"stdout": log, "stderr": log}
+                self.process = subprocess.Popen([*WORNPATH, "worker"], env=env, cwd=ROOT, **output)
         if wait:
             self.get("/readyz")
         return self

@@ -4,7 +4,6 @@ A record on the visits topic is a site's name, which is counted, or `-name`, whi
 The site `stuck` holds up its task until a file `go on` appears beside the data folder.
 """
 
-import sys
 import time
 import zlib
 from collections import Counter
@@ -23,7 +22,7 @@ from streams.stages.stage import Output, StageKind, Step, Unavailable
 from streams.web import forwarding
 from tests.chaos import faults
 
-PROGRAM = (sys.executable, "-m", "tests.runtime.tally")
+PROGRAM = "tests.runtime.tally:main"
 
 
 def partition_of(site, partitions):
@@ -117,7 +116,7 @@ class OnlyTheWorker(Commands):
         return worker
 
 
-if __name__ == "__main__":
+def main(arguments):
     faults.install()
     TableManager.sleep = None  # a worker that idled before its recovery would fail on this
-    OnlyTheWorker()()
+    OnlyTheWorker()(arguments)

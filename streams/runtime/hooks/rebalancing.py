@@ -11,7 +11,7 @@ from streams.runtime.hooks.store import Store
 
 class Table(faust.Table):  # type: ignore[misc]
     def _new_store(self) -> Store:
-        return Store("rocksdb://", self.app, self, table_name=self.name, options=self.options)
+        return Store(self.app, self)
 
 
 class Tables(TableManager):  # type: ignore[misc]

@@ -8,20 +8,37 @@ from threading import Lock
 from typing import Any
 
 from faust.stores import rocksdb
-from rocksdict import WriteBatch
+from rocksdict import DBCompactionStyle, WriteBatch
 
 from streams.errors import UserError
 from streams.runtime.claim import Setback
 from streams.runtime.fetch import Fetch
 from streams.runtime.ledger import Change, Damaged
 
-# State is read once, at the start, so a cache is of no use. Faust's takes 2 GB a partition.
-OPTIONS = {"block_cache_size": 2**20, "write_buffer_size": 8 * 2**20, "max_open_files": 64}
-
 log = logging.getLogger("streams.runtime")  # Faust logs under this module's own name
 
 
+class Lean(rocksdb.RocksDBOptions):  # type: ignore[misc]
+    """For state that is rewritten often and read only at the start. Faust's cache takes 2 GB."""
+
+    block_cache_size = write_buffer_size = 2**20
+    max_open_files = 64
+
+    def as_options(self) -> Any:
+        options = super().as_options()
+        options.set_compaction_style(DBCompactionStyle.universal())
+        # RocksDB's notes on its own work would otherwise grow far larger than the state.
+        options.set_max_manifest_file_size(2**20)
+        options.set_max_log_file_size(2**18)
+        options.set_keep_log_file_num(2)
+        return options
+
+
 class Store(rocksdb.Store):  # type: ignore[misc]
+    def __init__(self, app: Any, table: Any) -> None:
+        super().__init__("rocksdb://", app, table, table_name=table.name)
+        self.rocksdb_options = Lean()
+
     def write(self, partition: int, changes: Iterable[Change], offset: int) -> None:
         """Apply changelog records together with the offset of the last."""
         batch = WriteBatch(raw_mode=True)

@@ -31,19 +31,24 @@ class Inflater:
 
     def __init__(self) -> None:
         self.last_size = 0
-        self._room = mmap.mmap(-1, MAX_BATCH_BYTES)  # takes memory only as far as it is used
+        self._room = mmap.mmap(-1, MAX_BATCH_BYTES, access=mmap.ACCESS_COPY)  # free until used
 
     def within_limit(self, decompress_into: Callable[[Any, Any], int], packed: Any) -> bytes:
         try:
-            self.last_size = decompress_into(packed, self._room)
+            size = decompress_into(packed, self._room)
         except cramjam.DecompressionError as error:  # the broker has checked all else
             raise TooLarge from error
-        return self._room[: self.last_size]
+        return self._checked(self._room[:size])
 
     def snappy(self, packed: Any) -> bytes:
         """Its format cannot inflate by more than 22 times."""
-        inflated: bytes = snappy_decode(packed)
+        return self._checked(snappy_decode(packed))
+
+    def _checked(self, inflated: bytes) -> bytes:
+        """A line costs a stage as much as a record. Workers' own batches are never so large."""
         self.last_size = len(inflated)
+        if len(inflated) > FETCH_BYTES and inflated.count(b"\n") > MAX_BATCH_RECORDS:
+            raise TooLarge
         return inflated
 
 

@@ -1,0 +1,159 @@
+"""Both Kafka clients against a broker with TLS, SASL and ACLs."""
+
+import argparse
+import shlex
+
+import pytest
+import trustme
+from confluent_kafka import admin as kafka_admin
+from confluent_kafka.admin import AclBinding, NewTopic
+from cryptography.hazmat.primitives import serialization
+
+from streams.errors import UserError
+from streams.runtime.clients import connect
+from streams.settings import Settings
+from tests.kafka.broker import Broker
+from tests.kafka.deployment import Deployment
+from tests.kafka.waiting import eventually
+from tests.runtime.tally import PROGRAM
+
+PASSWORD = "correct-horse-battery"
+TOKEN = "staple-of-the-web-view"
+LISTENERS = {"TLS": "SSL", "MUTUAL": "SSL", "BOTH": "SASL_SSL", "SASL": "SASL_PLAINTEXT"}
+MODULES = "org.apache.kafka.common.security"
+
+
+@pytest.fixture(scope="module")
+def pem(tmp_path_factory):
+    folder, authority = tmp_path_factory.mktemp("pem"), trustme.CA()
+    server, client = (
+        authority.issue_cert("127.0.0.1"),
+        authority.issue_cert("root", common_name="root"),
+    )
+    authority.cert_pem.write_to_path(folder / "ca")
+    trustme.CA().cert_pem.write_to_path(folder / "another ca")
+    client.cert_chain_pems[0].write_to_path(folder / "certificate")
+
+    def key(of, encryption):
+        loaded = serialization.load_pem_private_key(of.private_key_pem.bytes(), None)
+        form = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8
+        return loaded.private_bytes(*form, encryption)
+
+    (folder / "key").write_bytes(
+        key(client, serialization.BestAvailableEncryption(PASSWORD.encode()))
+    )
+    (folder / "server").write_bytes(
+        key(server, serialization.NoEncryption()) + server.cert_chain_pems[0].bytes()
+    )
+    return folder
+
+
+@pytest.fixture(scope="module")
+def broker(pem):
+    properties = {
+        "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+        "super.users": "User:ANONYMOUS;User:root",
+        "ssl.principal.mapping.rules": "RULE:.*CN=([a-z]+).*/$1/",
+        "ssl.keystore.type": "PEM",
+        "ssl.keystore.location": pem / "server",
+        "ssl.truststore.type": "PEM",
+        "ssl.truststore.location": pem / "ca",
+        "listener.name.mutual.ssl.client.auth": "required",
+        "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
+    }
+    users = f'user_root="{PASSWORD}" user_limited="{PASSWORD}"'
+    for listener in ("both", "sasl"):
+        for mechanism, module in {
+            "plain": f"plain.PlainLoginModule required {users};",
+            "scram-sha-256": "scram.ScramLoginModule required;",
+            "scram-sha-512": "scram.ScramLoginModule required;",
+        }.items():
+            properties[f"listener.name.{listener}.{mechanism}.sasl.jaas.config"] = (
+                f"{MODULES}.{module}"
+            )
+    with Broker(properties, LISTENERS) as broker:
+        admin = connect(Settings(brokers=broker.address))
+        for mechanism in ("SCRAM_SHA_256", "SCRAM_SHA_512"):
+            how = kafka_admin.ScramCredentialInfo(kafka_admin.ScramMechanism[mechanism], 4096)
+            user = kafka_admin.UserScramCredentialUpsertion("root", how, PASSWORD.encode())
+            admin.alter_user_scram_credentials([user])["root"].result()
+        yield broker
+
+
+def sasl(mechanism, user="root", password=PASSWORD):
+    return {"sasl_mechanism": mechanism, "sasl_username": user, "sasl_password": password}
+
+
+@pytest.mark.parametrize(
+    ("listener", "mechanism"),
+    [
+        ("TLS", None),
+        ("MUTUAL", None),
+        ("BOTH", "PLAIN"),
+        ("BOTH", "SCRAM-SHA-512"),
+        ("SASL", "SCRAM-SHA-256"),
+    ],
+)
+def test_a_worker_counts_and_logs_no_secret(broker, pem, tmp_path, listener, mechanism):
+    settings = {"token": TOKEN, "log_level": "debug", "partitions": 1}
+    if listener != "SASL":
+        settings["tls_ca"] = pem / "ca"
+    if listener == "MUTUAL":
+        settings |= {"tls_certificate": pem / "certificate", "tls_key": pem / "key"}
+        settings["tls_key_password"] = PASSWORD
+    if mechanism:
+        settings |= sasl(mechanism)
+    with Deployment(broker.address_of(listener), tmp_path, **settings) as kafka:
+        kafka.program = PROGRAM
+        kafka.produce(kafka.topics.visits, ["a"])
+        worker = kafka.worker()
+        worker.wait_for_visits({"a": 1})
+        key = worker.get("/inside")["visitor_key"]
+        assert worker.stop() == 0
+        assert "Joined group" in worker.log
+        assert not any(s in worker.log + repr(kafka.settings) for s in (PASSWORD, TOKEN, key))
+
+
+def test_a_wrong_password_and_an_unknown_authority_each_give_one_line(broker, pem):
+    with pytest.raises(UserError, match="Invalid username or password") as refusal:
+        connect(Settings(brokers=broker.address_of("SASL"), **sasl("PLAIN", password="hunter2")))
+    assert "hunter2" not in str(refusal.value)
+    with pytest.raises(UserError, match="certificate verify failed"):
+        connect(Settings(brokers=broker.address_of("TLS"), tls_ca=pem / "another ca"))
+
+
+def carry_out(script, admin):
+    """Do what Kafka's shell tools would."""
+    parser = argparse.ArgumentParser(allow_abbrev=False)
+    for flag in ("topic", "group", "transactional-id", "operation", "config"):
+        parser.add_argument(f"--{flag}", action="append", default=[])
+    for flag in ("partitions", "allow-principal", "resource-pattern-type"):
+        parser.add_argument(f"--{flag}")
+    for words in filter(None, (shlex.split(line, comments=True) for line in script.splitlines())):
+        asked, _ = parser.parse_known_args(words[1:])
+        if words[0] == "kafka-topics.sh":
+            config = dict(entry.split("=") for entry in asked.config)
+            topic = NewTopic(*asked.topic, int(asked.partitions), config=config)
+            admin.create_topics([topic])[topic.topic].exception()  # it may exist
+        for kind in ("topic", "group", "transactional_id"):
+            for name in getattr(asked, kind):
+                for operation in asked.operation:
+                    where = kind, name, asked.resource_pattern_type
+                    action = operation.replace("Configs", "_configs")
+                    acl = AclBinding(*where, asked.allow_principal, "*", action, "allow")
+                    admin.create_acls([acl])[acl].result()
+
+
+def test_a_worker_that_may_not_create_topics_runs_on_what_topics_prints(broker, tmp_path):
+    with Deployment(broker.address, tmp_path, visits_topic="as_the.team-names.it") as kafka:
+        kafka.admin.create_topics([NewTopic(kafka.topics.visits, 3)])[kafka.topics.visits].result()
+        limited = {"brokers": broker.address_of("SASL"), **sasl("PLAIN", "limited")}
+        refusal = kafka.worker(wait=False, **limited).last_words()
+        assert "Authorization failed; `wornpath topics` prints" in refusal
+
+        carry_out(kafka.run("topics", "--principal", "User:limited").stdout, kafka.admin)
+        eventually(lambda: kafka.topics.rejected in kafka.admin.list_topics().topics)
+        kafka.produce(kafka.topics.visits, [["/", "/cart"]] * 5 + ["not JSON"], partition=2)
+        kafka.worker(**limited).wait_for_visits({"default": 5})
+        eventually(lambda: len(kafka.fold(kafka.topics.patterns)) == 6)
+        assert len(kafka.read(kafka.topics.rejected)) == 1

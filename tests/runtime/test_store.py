@@ -1,0 +1,49 @@
+"""What the hooks into Faust's RocksDB store are for."""
+
+import os
+from types import SimpleNamespace
+
+import pytest
+
+from streams.runtime.app import build_app
+from streams.runtime.fetch import Batch, Fetch
+from streams.runtime.hooks.store import LocalCopy
+from streams.settings import Settings
+from streams.stages.stage import StageKind
+from tests.stages.records import Fetched
+
+CHANGELOG = "wornpath.by-site.changelog"
+
+
+@pytest.fixture
+def table(tmp_path):
+    stages = [StageKind("miner", "by_site", None)]
+    table = build_app(Settings(), stages, tmp_path, "http://localhost:1", True).tables[CHANGELOG]
+    table.data.write(0, [], 0)
+    return table
+
+
+def event(topic, partition, key):
+    fetch = Fetch(topic, partition, 0, 1, [Batch(0, [Fetched(0, 0, key, b"value")], 5)], 1, 0)
+    return SimpleNamespace(message=SimpleNamespace(value=fetch))
+
+
+def test_recovery_applies_only_records_of_this_table_and_its_open_partitions(table):
+    strays = [event("another.changelog", 0, b"stray"), event(CHANGELOG, 1, b"revoked")]
+    table.apply_changelog_batch([event(CHANGELOG, 0, b"own"), *strays])
+    assert (table.data.read(0), table.data.read(1)) == ({b"own": b"value"}, {})
+
+
+def test_a_task_does_not_write_once_a_rebalance_has_begun(table):
+    copy = LocalCopy(table.data, 0)
+    copy.write([(b"early", b"1")], 1)
+    copy.release()
+    copy.write([(b"late", b"1")], 2)
+    assert table.data.read(0) == {b"early": b"1"}
+
+
+def test_rewriting_the_same_state_does_not_fill_the_disk(table, tmp_path):
+    for offset in range(5000):
+        table.data.write(0, [(b"%d" % (offset % 10), os.urandom(10_000))], offset)
+    table.data.revoke_partitions(table, [(CHANGELOG, 0)])
+    assert sum(file.stat().st_size for file in tmp_path.rglob("*")) < 5_000_000
