@@ -11,12 +11,12 @@ from mining import Visits, mine
 from mining.thresholds import threshold
 
 
-def compare(name, support):
+def compare(name, support, rivals):
     visits = load(name)
     ours, found = best_of(3, partial(mine, visits, support, threads=1))
     kernel, _ = best_of(3, partial(mine, Visits.of(visits), support, threads=1))
     peer = peers.fastest(
-        [(visits, threshold(support, len(visits)))], lambda: found, limit=300 * ours
+        [(visits, threshold(support, len(visits)))], lambda: found, rivals, limit=300 * ours
     )
     ratios = f"{peer.seconds / ours:.1f}", f"{peer.seconds / kernel:.1f}"
     row(
@@ -28,6 +28,8 @@ def compare(name, support):
         ms(ours),
         *ratios,
     )
+    # The next case tries this winner first, and no longer the two that are far the slowest.
+    rivals[:] = dict.fromkeys([peer.peer, *peers.ALL[:-2]])
     return peer.seconds / ours
 
 
@@ -45,7 +47,8 @@ def main(names):
                 "Ratio",
                 "Ratio, encoded",
             )
-            ratios = [compare(*case) for case in cases]
+            rivals = {name: list(peers.ALL) for name in sets}
+            ratios = [compare(name, support, rivals[name]) for name, support in cases]
             print(f"\nLeast {min(ratios):.1f}, geometric mean {geometric_mean(ratios):.1f}.")
 
 

@@ -3,6 +3,9 @@
 Command modules import what is slow to load inside their function, so `--help` is quick.
 """
 
+import atexit
+import gc
+import os
 from importlib import import_module
 from typing import Any
 
@@ -48,3 +51,8 @@ class Commands(click.Group):
 @click.version_option(package_name="wornpath")
 def main() -> None:
     """Find the paths that a web site's visitors take, live or in files."""
+    # Imports and visits are many objects without cycles. Scanning them, also at exit, and starting
+    # threads for linear algebra that nothing here needs, would be a quarter of a short command.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

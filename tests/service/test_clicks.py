@@ -2,16 +2,13 @@
 
 import getpass
 import json
-import os
-import shutil
-import subprocess
 from collections import Counter
-from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
 
 from streams.stages.parcels import unwrap
+from tests.deploy.tools import program, running
 from tests.ingest.logs import FIREFOX, START, address, counted_visits, line, random_log
 from tests.kafka.waiting import eventually, free_port
 from tests.needs import lacking
@@ -79,20 +76,6 @@ def test_the_stream_gives_the_files_visits_across_kills_and_keeps_no_secret(kafk
         assert b"/reset/:id" in written  # so the search can see into it
         for secret in ("hush", TOKEN, "198.18.", "203.0.113.", "Firefox"):
             assert secret.encode() not in written
-
-
-def program(name, package):
-    found = shutil.which(name, path=os.environ["PATH"] + os.pathsep + "/usr/sbin")
-    return found or lacking(f"apt install {package}")
-
-
-@contextmanager
-def running(*command):
-    with subprocess.Popen(list(map(str, command))) as process:
-        try:
-            yield
-        finally:
-            process.terminate()
 
 
 def test_a_path_browsed_on_nginx_reaches_the_output_topic_through_rsyslog(kafka, tmp_path):
