@@ -70,4 +70,4 @@ class SiteSnapshot:
         return Span(start, end, slots)
 
 
-Sites: TypeAlias = Mapping[str, SiteSnapshot]  # what one task of the miner shows
+Sites: TypeAlias = Mapping[str, SiteSnapshot | None]  # None if its stored state could not be mined

@@ -16,7 +16,9 @@ async def find_site(request: Request, site: str) -> SiteSnapshot:
     sites: Sites = forwarding.shown(request, "miner", lambda among: partition_of(site, among))
     if site not in sites:
         raise HTTPException(404, f"no visits of a site named {site!r}; /api/sites lists the sites")
-    return sites[site]
+    if (snapshot := sites[site]) is None:
+        raise HTTPException(503, f"mining {site!r} failed; the worker's log says why")
+    return snapshot
 
 
 Site = Annotated[SiteSnapshot, Depends(find_site)]  # for a route under /api/sites/{site}
@@ -33,7 +35,7 @@ class SiteList(BaseModel):
 
 @forwarding.across("miner")
 def totals(sites: Sites) -> dict[str, int]:
-    return {name: site.all.patterns.visits for name, site in sites.items()}
+    return {name: site.all.patterns.visits for name, site in sites.items() if site}
 
 
 @router.get("/api/sites", summary="The sites, busiest first")

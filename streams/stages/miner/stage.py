@@ -100,7 +100,8 @@ class Miner:
                     self._reject(step, batch.offsets[name], "mining failed", type(error).__name__)
 
         incomplete = sum(map(_incomplete_views, self._shown.values()))
-        step.shown, step.dropped, step.counts = dict(self._shown), dropped, {"visits": mined}
+        step.shown = dict.fromkeys(self._stored) | self._shown
+        step.dropped, step.counts = dropped, {"visits": mined}
         step.levels = {"sites": len(self._shown), "incomplete_answers": incomplete}
         return step
 
