@@ -24,8 +24,8 @@ def routes(
     """Routes that are long, well trodden and unlike each other, the most frequent first.
 
     They are chosen from the given patterns, or from the most frequent ones in the given visits, in
-    order of count times pairs of pages. A route has no page twice, and at least half of its pages
-    are in no route that was chosen before it.
+    order of count times pairs of pages. A route has no page twice, and at most one of its pages
+    is in a route that was chosen before it.
 
     >>> visits = ["abcd"] * 5 + ["abc", "xy", "xy"]
     >>> [("".join(route.pages), route.count) for route in routes(visits)]
@@ -50,7 +50,7 @@ def routes(
         best = first(source.select(worth == worth.max()), 1)
         chosen.append(best[0])
         is_shown[best.rows.label] = True
-        worth[2 * np.add.reduceat(is_shown[label], start[:-1], dtype=np.int32) > length] = 0
+        worth[np.add.reduceat(is_shown[label], start[:-1], dtype=np.int32) > 1] = 0
         if len(best.rows.label) >= LONGEST:  # the other parts of a longer route
             worth[count == best.count[0]] = 0
     return sorted(chosen, key=lambda route: -route.count)

@@ -22,7 +22,7 @@ def working() -> Iterator[Callable[[float], None]]:
         def on_start(self, _: Any) -> None:
             if not self.said:
                 self.said = True
-                click.echo("Compiling for this machine. Later runs start at once.", err=True)
+                click.echo("Compiling for this machine. The next run will not need to.", err=True)
 
         def on_end(self, _: Any) -> None:
             pass

@@ -1,14 +1,18 @@
 import csv
 import io
 import json
+import os
+import subprocess
+import sys
 
 import pytest
 from click.testing import CliRunner
 
+from streams.cli import waiting
 from streams.cli.main import main
 from tests.mining.questions import naive
 from tests.mining.traffic import browsing
-from tests.needs import data
+from tests.needs import ROOT, data
 
 VISITS = [tuple(visit) for visit in browsing(0, 50, "abcdefg") if visit]
 HOSTILE = ['=HYPERLINK("x"),1', "\x1b[2J\x9b<script>\nb"]
@@ -104,6 +108,24 @@ def test_too_many_patterns_names_the_flags_that_help(run):
     flags = "--support", "0.5", "--max-patterns", "1000"
     refusal = run("mine", [list(range(100))] * 2, *flags, status=1).stderr
     assert "raise --support or --min-count, or lower --max-length, or ask for --closed" in refusal
+
+
+def test_only_the_run_that_compiles_says_so(tmp_path):
+    (tmp_path / "visits.jsonl").write_text('["a"]')
+    command = [sys.executable, "-m", "streams", "funnel", tmp_path / "visits.jsonl", "--page", "a"]
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    for times in (1, 0):
+        said = subprocess.check_output(command, env=env, cwd=ROOT, stderr=subprocess.STDOUT)
+        assert said.count(b"Compiling") == times
+
+
+def test_long_work_shows_progress_on_a_terminal(monkeypatch, capsys):
+    monkeypatch.setattr(waiting, "QUIET_SECONDS", -1)
+    for is_terminal in (True, False):
+        monkeypatch.setattr(sys.stderr, "isatty", lambda answer=is_terminal: answer)
+        with waiting.working() as progress:
+            progress(0.25)
+        assert ("25%" in capsys.readouterr().err) == is_terminal
 
 
 def test_flags_that_clash(run):

@@ -3,7 +3,7 @@
 // A view has a `name` and a `title`; `controls(context)`; `load(context)`, which asks the API;
 // `draw(answer, context)`; and `records(answer, context)`, the rows of its CSV.
 
-import { go, state, toView } from "./address.js";
+import { changed, go, state, toView } from "./address.js";
 import { asker, get, Refusal, signIn } from "./api.js";
 import { download } from "./csv.js";
 import { byId, fill, h } from "./dom.js";
@@ -55,11 +55,10 @@ async function update(isCurrent) {
   drawStatus(status);
   if (!sites.length) return showOnly(whyNoVisits(status, settings));
 
-  const now = state();
   const names = sites.map(({ site }) => site);
-  const site = [now.get("site"), shown?.context.site, names[0]].find((name) =>
-    names.includes(name),
-  );
+  if (!state().has("site")) history.replaceState(null, "", changed({ site: names[0] }));
+  const now = state();
+  const site = names.find((name) => name === now.get("site")) ?? names[0];
   const key = `${now} ${site} ${sites[names.indexOf(site)].visits}`;
   const isHeld = !byId("live").checked || document.querySelector(".chart:hover .hovertext");
   if (key === shown?.key || (isHeld && `${now}` === `${shown?.context.state}`))
@@ -100,7 +99,9 @@ function drawFrame(id, context) {
   );
   fill(byId("title"), view.title);
   fill(byId("controls"), timeControls(state), view.controls?.(context));
-  if (id !== shown?.id) clearAnswer();
+  if (id === shown?.id) return;
+  if (byId("answer").contains(document.activeElement)) byId("title").focus();
+  clearAnswer();
 }
 
 function drawAnswer() {

@@ -151,7 +151,7 @@ def test_routes_are_counted_right_and_unlike_each_other(visits):
     worth = max((n * comb(len(p), 2) for p, n in every), default=0)
     assert max((r.count * comb(len(r.pages), 2) for r in found), default=0) == worth
     for one, other in combinations((set(route.pages) for route in found), 2):
-        assert 2 * len(one & other) <= max(len(one), len(other))
+        assert len(one & other) <= 1
 
 
 def test_a_crawler_is_one_route_among_the_others():
