@@ -79,7 +79,7 @@ def run_spmf(algorithm, visits, *arguments, limit=600.0):
             said = subprocess.check_output(command, text=True, timeout=limit + _JVM_START_SECONDS)
         except subprocess.TimeoutExpired:
             return None
-        milliseconds = re.search(r"Total time\D*([\d.]+)", said)[1]
+        milliseconds = re.search(r"Total time\D*([\d.]+) ?ms", said)[1]
         return Result(f"SPMF {algorithm}", float(milliseconds) / 1000, read_spmf(output))
 
 

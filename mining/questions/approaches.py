@@ -20,7 +20,8 @@ class Outcomes(NamedTuple):
     visits: Reals
     converted: Reals
     expected: Reals  # conversions, at the rate of all visits that had come as far
-    steps: Reals  # taken after the path: to a page, to the goal or away
+    steps: Reals  # taken after the path, to a page or to the goal
+    expected_by_step: Reals  # conversions, if each of those steps had the usual hazard
 
 
 class Approaches(NamedTuple):
@@ -42,20 +43,26 @@ class Approaches(NamedTuple):
     def converters(self) -> Rows:
         return take(self.rows, np.flatnonzero(self.converts))
 
-    def chance_per_step(self) -> float:
-        """How often a page is followed straight by the goal."""
+    def hazard(self) -> tuple[Reals, Reals]:
+        """By pages gone: the chance that a further step is the goal, and the visits whose was."""
         length, weight = np.diff(self.rows.start), self.rows.weight
-        return int(weight @ (self.converts & (length > 0))) / max(int(weight @ length), 1)
+        stopping = np.bincount(length, weight)
+        converting: Reals = np.bincount(length, weight * self.converts).astype(np.float64)
+        stepping_on = stopping.sum() - np.cumsum(stopping) + converting
+        return converting / np.maximum(stepping_on, 1), converting
 
     def outcomes(self, candidates: Candidates, is_required: Flags, progress: Progress) -> Outcomes:
         length = np.diff(self.rows.start)
         came, converted = np.zeros((2, STAGES * length.max(initial=0)))
         place = _places(self.rows, self.converts, is_required, came, converted)
-        by_row, by_place = np.zeros((len(length), 4)), np.zeros((len(came), 4))
+        by_row, by_place = np.zeros((len(length), 5)), np.zeros((len(came), 5))
         row, at = Outcomes(*by_row.T), Outcomes(*by_place.T)
         row.visits[:], row.converted[:] = 1, self.converts
         at.expected[:] = converted / np.maximum(came, 1)
-        row.steps[:], at.steps[:] = length, -(np.arange(len(came)) // STAGES)
+        steps, gone = length + self.converts, np.arange(len(came)) // STAGES + 1
+        hazard_so_far = np.append(0, np.cumsum(self.hazard()[0]))
+        row.steps[:], at.steps[:] = steps, -gone
+        row.expected_by_step[:], at.expected_by_step[:] = hazard_so_far[steps], -hazard_so_far[gone]
         return Outcomes(*candidates.sums(self.rows, by_row, by_place, place, progress).T)
 
 

@@ -5,7 +5,7 @@ Here a visit that completes a path on its nth page is compared with all the visi
 pages without the goal, and had passed as many of the goal's required steps.
 
 Even a goal that strikes at random follows the pages that foretell a long visit. So there are no
-findings at all unless some path also changes the chance of the goal per step.
+findings at all while the goal's chance at each step seems not to depend on the pages before.
 """
 
 from collections.abc import Iterator
@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from mining.compiled import Flags
 from mining.questions.approaches import Approaches, Outcomes, by_first_place
 from mining.questions.candidates import FALSE_ALARMS, Candidates, Reals, parts, surprise
 from mining.questions.inputs import Pages, Progress, Source, as_path, as_visits, labels_of
@@ -112,23 +113,38 @@ def leads_to(
     candidates = Candidates.frequent_in(groups, pages, max_length, progress)
     outcomes = approaches.outcomes(candidates, is_required, progress)
     needed = candidates.doubt(everyone.rows)
-    ranked = _findings(candidates, outcomes, needed, approaches.chance_per_step())
+    is_random = _may_be_random(approaches, is_required, outcomes, needed)
+    ranked = () if is_random else _findings(candidates, outcomes, needed)
     findings = candidates.unlike(ranked, everyone.rows, outcomes.visits, limit)
     paths = [_lead(candidates.path(n), outcomes, n, needed[n]) for n in findings]
     return Leads(count, converted, required, paths, len(needed), candidates.max_length)
 
 
-def _findings(
-    candidates: Candidates, outcomes: Outcomes, needed: Reals, chance_per_step: float
-) -> Iterator[int]:
+def _may_be_random(
+    approaches: Approaches, is_required: Flags, outcomes: Outcomes, needed: Reals
+) -> bool:
+    """Whether the goal could be a page that any step has its chance of, whatever came before."""
+    count, converted, expected, steps, expected_by_step = outcomes
+    per_step = np.maximum(expected_by_step, 0) / np.maximum(steps, 1)
+    evidence = np.minimum(
+        surprise(converted, count, expected / count), surprise(converted, steps, per_step)
+    )
+    same_way = (converted > expected) == (converted > expected_by_step)
+    if np.any(same_way & (evidence > needed)):
+        return False
+    # In a funnel, where visitors either go on to the goal or leave, no step's chance need differ.
+    hazard, converting = approaches.hazard()
+    passed = count_labels(approaches.rows, len(is_required))[is_required]
+    is_gated = np.any(passed < approaches.rows.weight.sum() / 2)
+    return bool(not is_gated and np.average(hazard, weights=converting) < 0.5)
+
+
+def _findings(candidates: Candidates, outcomes: Outcomes, needed: Reals) -> Iterator[int]:
     """The paths that beat chance and restate no shorter one, the strongest evidence first."""
-    count, converted, expected, steps = outcomes
+    count, converted, expected, *_ = outcomes
     way = np.sign(converted - expected)
     evidence = surprise(converted, count, expected / count)
     passing = np.flatnonzero(evidence > needed)
-    same_way = way == np.sign(converted - steps * chance_per_step)
-    if not np.any((same_way & (surprise(converted, steps, chance_per_step) > needed))[passing]):
-        return
     number_of = {candidates.labels(number): number for number in passing.tolist()}
     enough = np.log(max(len(passing), 1) / FALSE_ALARMS)
 

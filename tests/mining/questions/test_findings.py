@@ -36,6 +36,9 @@ def test_outcomes_equal_brute_force(visits):
             [goal for steps, goal in pairs if how_far(steps[: len(gone)]) == how_far(gone)]
         )
 
+    def hazard(gone):
+        return np.mean([len(steps) == gone for steps, goal in pairs if len(steps) + goal > gone])
+
     encoded = naive.weighted(visits)
     is_required = np.isin(encoded.pages, ["a", "c"])
     candidates = Candidates.frequent_in([(naive.weighted(before), 1)], encoded.pages, 3, None)
@@ -43,11 +46,12 @@ def test_outcomes_equal_brute_force(visits):
     found = {candidates.path(n): list(sums) for n, sums in enumerate(outcomes)}
     assert found.keys() == brute_force(before, max_length=3).keys()
     for path, sums in found.items():
-        expected = np.zeros(4)
+        expected = np.zeros(5)
         for steps, goal in pairs:
             if holds(steps, path):
                 gone = steps_to(steps, path)
-                expected += [1, goal, baseline(steps[:gone]), len(steps) - gone + 1]
+                later = range(gone, len(steps) + goal)
+                expected += [1, goal, baseline(steps[:gone]), len(later), sum(map(hazard, later))]
         assert sums == pytest.approx(list(expected), abs=1e-9)
 
 
@@ -86,6 +90,12 @@ def test_an_independent_goal_has_no_leads(traffic, place_goal):
         assert found.tested > 300
         alarms += bool(found.paths)
     assert alarms <= 1
+
+
+@pytest.mark.parametrize("place_goal", [on_any_step, anywhere])
+def test_nor_has_it_among_so_many_real_visits_that_pages_foretell_their_length(place_goal):
+    rng = random.Random(0)
+    assert leads_to([place_goal(rng, visit) for visit in real_set("nasa")], GOAL).paths == []
 
 
 def with_cause(visits, cause, chance, usual=0.1):
