@@ -148,6 +148,11 @@ def parts(labels: tuple[int, ...]) -> set[tuple[int, ...]]:
     return {part for size in range(1, len(labels)) for part in combinations(labels, size)}
 
 
+def enough(tests: int) -> float:
+    """The evidence that a second test needs, when so many paths have passed the first."""
+    return float(np.log(max(tests, 1) / FALSE_ALARMS))
+
+
 def surprise(hits: Any, trials: Any, rate: Any) -> Any:
     """Chance strays this far from `rate` with probability at most exp(-surprise) (Chernoff).
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mining.questions.candidates import FALSE_ALARMS, Candidates, Reals, parts, surprise
+from mining.questions.candidates import FALSE_ALARMS, Candidates, Reals, enough, parts, surprise
 from mining.questions.inputs import Progress, Source, as_visits
 from mining.thresholds import Share, at_least_one, threshold
 from mining.visits import Visits
@@ -88,7 +88,6 @@ def _difference(hits: Reals, trials: Reals) -> Any:
 def _findings(candidates: Candidates, counts: Reals, totals: Reals, passing: Any) -> Iterator[int]:
     """The patterns whose change no stronger relative accounts for, the strongest first."""
     evidence = _difference(counts, totals).round(6)
-    enough = np.log(max(len(passing), 1) / FALSE_ALARMS)
     labels_of = {number: candidates.labels(number) for number in passing.tolist()}
 
     def way(hits: Reals, trials: Reals) -> Any:
@@ -97,7 +96,7 @@ def _findings(candidates: Candidates, counts: Reals, totals: Reals, passing: Any
     def moves(number: int, hits: Reals, trials: Reals) -> bool:
         """Whether the pattern still moves its way, in each of these groups of visits."""
         same_way = way(hits, trials) == way(counts[number], totals)
-        return bool(np.all(same_way & (_difference(hits, trials) > enough)))
+        return bool(np.all(same_way & (_difference(hits, trials) > enough(len(passing)))))
 
     stronger: dict[tuple[int, ...], int] = {}
     around: dict[tuple[int, ...], list[int]] = defaultdict(list)

@@ -16,7 +16,7 @@ import numpy as np
 
 from mining.compiled import Flags
 from mining.questions.approaches import Approaches, Outcomes, by_first_place
-from mining.questions.candidates import FALSE_ALARMS, Candidates, Reals, parts, surprise
+from mining.questions.candidates import Candidates, Reals, enough, parts, surprise
 from mining.questions.inputs import Pages, Progress, Source, as_path, as_visits, labels_of
 from mining.rows import count_labels, distinct
 from mining.thresholds import Share, at_least_one, threshold
@@ -126,11 +126,10 @@ def _may_be_random(
     """Whether the goal could be a page that any step has its chance of, whatever came before."""
     count, converted, expected, steps, expected_by_step = outcomes
     per_step = np.maximum(expected_by_step, 0) / np.maximum(steps, 1)
-    evidence = np.minimum(
-        surprise(converted, count, expected / count), surprise(converted, steps, per_step)
-    )
+    passing = surprise(converted, count, expected / count) > needed
     same_way = (converted > expected) == (converted > expected_by_step)
-    if np.any(same_way & (evidence > needed)):
+    bar = enough(10 * int(passing.sum()))  # tenfold, since passing one test favours the other
+    if np.any(passing & same_way & (surprise(converted, steps, per_step) > bar)):
         return False
     # In a funnel, where visitors either go on to the goal or leave, no step's chance need differ.
     hazard, converting = approaches.hazard()
@@ -146,7 +145,6 @@ def _findings(candidates: Candidates, outcomes: Outcomes, needed: Reals) -> Iter
     evidence = surprise(converted, count, expected / count)
     passing = np.flatnonzero(evidence > needed)
     number_of = {candidates.labels(number): number for number in passing.tolist()}
-    enough = np.log(max(len(passing), 1) / FALSE_ALARMS)
 
     def restates(path: int, part: int) -> bool:
         """Whether the part's conversion, or its lift, accounts for the path's."""
@@ -155,7 +153,9 @@ def _findings(candidates: Candidates, outcomes: Outcomes, needed: Reals) -> Iter
         )
         rates = np.minimum(rates, 1)
         beyond = way[path] * (converted[path] - rates * count[path]) > 0
-        return not np.all(beyond & (surprise(converted[path], count[path], rates) > enough))
+        return not np.all(
+            beyond & (surprise(converted[path], count[path], rates) > enough(len(passing)))
+        )
 
     for labels, path in sorted(number_of.items(), key=lambda item: -evidence[item[1]]):
         shorter = [number_of[part] for part in parts(labels) if part in number_of]
