@@ -8,11 +8,10 @@ from mining.questions.finding import find
 from mining.questions.flows import flow
 from mining.questions.funnels import funnel
 from mining.questions.goals import leads_to
-from mining.questions.inputs import from_frame
 from mining.questions.neighbours import next_pages, previous_pages
 from mining.questions.shortlist import overview, routes
 from mining.stream import StreamMiner
-from mining.visits import Visits
+from mining.visits import Visits, from_frame
 from mining.window import WindowMiner
 
 __all__ = [

@@ -1,22 +1,26 @@
 """Visits, encoded once for every miner and question."""
 
+import re
 import struct
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import count, repeat
+from itertools import chain, count, islice, repeat
 from operator import itemgetter
-from typing import Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mining import packing
+from mining import frames, packing
 from mining.compiled import Ints
 from mining.rows import Rows, concatenate, row_numbers, starts_of, take
 
-AnyVisits: TypeAlias = "Visits | Iterable[Iterable[Hashable]]"
+if TYPE_CHECKING:
+    import pandas as pd
+
+AnyVisits: TypeAlias = "Visits | Iterable[Iterable[Hashable]] | pd.DataFrame"
 
 _LOOKUPS_AT_ONCE = 4_096  # in one call into C, and few enough to stay in the cache
 
@@ -58,11 +62,14 @@ class Visits:
 
     @staticmethod
     def of(visits: AnyVisits) -> "Visits":
+        """A frame needs the columns `visit` and `page`, and is ordered by `time` if it has one."""
         if isinstance(visits, Visits):
             return visits
+        if frames.is_frame(visits):
+            return from_frame(visits, time="time" if "time" in visits.columns else None)
         clicks: list[Hashable] = []
         ends = [0]
-        for visit in visits:
+        for visit in _unless_mistaken(visits):
             clicks.extend(visit)
             ends.append(len(clicks))
         start = np.fromiter(ends, np.int64, len(ends))
@@ -117,3 +124,30 @@ class Visits:
         stored = packing.unpack("visits", data)
         label, weight = stored["label"].astype(np.int32), stored["weight"].astype(np.int64)
         return cls(list(stored["pages"]), Rows(label, starts_of(stored["length"]), weight))
+
+
+def from_frame(
+    frame: "pd.DataFrame", visit: str = "visit", page: str = "page", time: str | None = None
+) -> Visits:
+    """Visits from a frame with a row a click, in order of `time` if given, else of the rows.
+
+    >>> import pandas as pd
+    >>> clicks = pd.DataFrame({"session": [1, 2, 1], "url": ["/b", "/", "/a"], "at": [9, 5, 3]})
+    >>> list(from_frame(clicks, visit="session", page="url", time="at"))
+    [('/a', '/b'), ('/',)]
+    """
+    return Visits(*frames.read(frame, visit, page, time))
+
+
+def _unless_mistaken(visits: Iterable[Iterable[Hashable]]) -> Iterable[Iterable[Hashable]]:
+    """Refuse what iterates without complaint, but into letters or keys that are not pages."""
+    rest = iter(visits)
+    head = list(islice(rest, 1))
+    for first in head:
+        if isinstance(first, str) and isinstance(visits, str | Mapping):
+            raise TypeError(f"expected an iterable of visits, not a {type(visits).__name__}")
+        if isinstance(first, Mapping | Set):
+            raise TypeError(f"a visit is its pages in order, not a {type(first).__name__}")
+        if isinstance(first, str) and re.search(r"[/\s]", first):
+            raise TypeError(f"a visit is a list of pages; {first[:40]!r} would be read as letters")
+    return chain(head, rest)

@@ -91,7 +91,7 @@ class Setting:
         try:
             converted = self.kind.convert(str(value), None, None)
         except click.BadParameter as error:
-            raise UserError(f"{where}: {error.message}") from None
+            raise UserError(f"{where}: {error.message.replace(' range.', '.')}") from None
         if isinstance(converted, float) and not math.isfinite(converted):
             raise UserError(f"{where}: {value} is not a number")
         return converted

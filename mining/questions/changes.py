@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from mining.questions.candidates import FALSE_ALARMS, Candidates, Reals, enough, parts, surprise
-from mining.questions.inputs import Progress, Source, as_visits
+from mining.questions.inputs import Progress
 from mining.thresholds import Share, at_least_one, threshold
-from mining.visits import Visits
+from mining.visits import AnyVisits, Visits
 
 RECENT_SHARE = 1 / 7  # of the visits, for callers who name no time: the last day of a steady week
 
@@ -38,8 +38,8 @@ class Trends:
 
 
 def trends(
-    recent: Source,
-    earlier: Source,
+    recent: AnyVisits,
+    earlier: AnyVisits,
     *,
     support: Share = 0.01,
     min_count: int = 5,
@@ -57,7 +57,7 @@ def trends(
     [(('a', 'x', 'y'), 0.0, 0.3), (('a', 'b'), 1.0, 0.7)]
     """
     at_least_one(min_count=min_count, max_length=max_length, limit=limit)
-    spans = [as_visits(recent), as_visits(earlier)]
+    spans = [Visits.of(recent), Visits.of(earlier)]
     totals = np.array([span.total for span in spans], np.float64)
     if not totals.all():
         return Trends([], 0, max_length)

@@ -6,17 +6,18 @@ from mining.exact import TooManyPatterns
 from mining.patterns import Patterns
 from mining.questions.condensing import Only
 from mining.questions.filters import Filters
-from mining.questions.inputs import Pages, Progress, Source, as_path, as_visits
+from mining.questions.inputs import Pages, Progress, as_path
 from mining.questions.listing import Listing
 from mining.questions.top import first, most_frequent
 from mining.thresholds import Share, at_least_one, threshold
+from mining.visits import AnyVisits, Visits
 
 MAX_PATTERNS = 10_000_000  # for a search, unless the caller says
 WORTH_SIFTING = 3_000_000  # past this many frequent patterns, search for the closed ones
 
 
 def find(
-    visits: Source,
+    visits: AnyVisits,
     support: Share | None = None,
     *,
     min_count: int = 1,
@@ -51,7 +52,7 @@ def find(
         raise ValueError(f"only is 'closed' or 'maximal', not {only!r}")
     if max_gap is not None and max_gap < 0:
         raise ValueError(f"max_gap is 0 or more, not {max_gap}")
-    visits = as_visits(visits)
+    visits = Visits.of(visits)
     least = threshold(support, visits.total, min_count)
     filters = Filters(as_path(starts), as_path(contains), as_path(ends), min_length)
     if max_length and filters.shortest > max_length:

@@ -6,9 +6,10 @@ from typing import Any, Literal
 import numpy as np
 
 from mining.compiled import Longs
-from mining.questions.inputs import Pages, Source, as_path, as_visits, labels_of
+from mining.questions.inputs import Pages, as_path, labels_of
 from mining.questions.matching import runs
 from mining.questions.neighbours import commonest, label_at
+from mining.visits import AnyVisits, Visits
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Flow:
 
 
 def flow(
-    visits: Source, path: Pages = (), *, before: int = 1, after: int = 3, width: int = 6
+    visits: AnyVisits, path: Pages = (), *, before: int = 1, after: int = 3, width: int = 6
 ) -> Flow:
     """The steps around the first time that each visit takes a path; with no path, from its start.
 
@@ -47,7 +48,7 @@ def flow(
     >>> [(node.step, node.kind, node.page, node.count) for node in nodes]
     [(0, 'path', None, 3), (1, 'page', '/cart', 2), (1, 'exit', None, 1)]
     """
-    visits, path = as_visits(visits), as_path(path)
+    visits, path = Visits.of(visits), as_path(path)
     if path:
         row, first = runs(visits.rows, labels_of(path, visits.pages))
         first_time = np.diff(row, prepend=-1) > 0

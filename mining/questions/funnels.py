@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from mining.questions.inputs import Pages, Source, as_path, as_visits, labels_of
+from mining.questions.inputs import Pages, as_path, labels_of
 from mining.questions.matching import follow
+from mining.visits import AnyVisits, Visits
 
 
 @dataclass(frozen=True)
@@ -19,14 +20,14 @@ class FunnelStep:
     share: float  # of the visits that reach the first step
 
 
-def funnel(visits: Source, steps: Pages) -> list[FunnelStep]:
+def funnel(visits: AnyVisits, steps: Pages) -> list[FunnelStep]:
     """The visits that reach each step in order, with any pages between.
 
     >>> steps = funnel([["/", "/cart", "/pay"], ["/", "/a", "/cart"], ["/cart"]], ["/", "/pay"])
     >>> [(step.page, step.count, step.dropped) for step in steps]
     [('/', 2, 0), ('/pay', 1, 1)]
     """
-    visits, path = as_visits(visits), as_path(steps)
+    visits, path = Visits.of(visits), as_path(steps)
     taken, _ = follow(visits.rows, labels_of(path, visits.pages))
     stopped = np.bincount(taken, visits.rows.weight, len(path) + 1).astype(np.int64)
     counts = np.cumsum(stopped[::-1])[::-1][1:].tolist()

@@ -17,10 +17,10 @@ import numpy as np
 from mining.compiled import Flags
 from mining.questions.approaches import Approaches, Outcomes, by_first_place
 from mining.questions.candidates import Candidates, Reals, enough, parts, surprise
-from mining.questions.inputs import Pages, Progress, Source, as_path, as_visits, labels_of
+from mining.questions.inputs import Pages, Progress, as_path, labels_of
 from mining.rows import count_labels, distinct
 from mining.thresholds import Share, at_least_one, threshold
-from mining.visits import Visits
+from mining.visits import AnyVisits, Visits
 
 NEARLY_ALL = 0.95
 
@@ -64,7 +64,7 @@ class Leads:
 
 
 def leads_to(
-    visits: Source,
+    visits: AnyVisits,
     goal: Any,
     *,
     start: Any = None,
@@ -89,7 +89,7 @@ def leads_to(
     [RequiredStep(page='a', share=1.0)]
     """
     at_least_one(min_count=min_count, max_length=max_length, limit=limit)
-    visits = as_visits(visits)
+    visits = Visits.of(visits)
     pages = visits.pages
     approaches = Approaches.to(visits, goal, start)
     converters = approaches.converters()

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from mining.compiled import Ints, Longs
-from mining.questions.inputs import Pages, Source, as_path, as_visits, labels_of
+from mining.questions.inputs import Pages, as_path, labels_of
 from mining.questions.matching import runs
 from mining.rows import Rows, count_labels
-from mining.visits import Visits
+from mining.visits import AnyVisits, Visits
 
 
 @dataclass(frozen=True)
@@ -32,19 +32,19 @@ class Neighbours:
     pages: list[Neighbour]
 
 
-def next_pages(visits: Source, path: Pages = (), *, limit: int | None = None) -> Neighbours:
+def next_pages(visits: AnyVisits, path: Pages = (), *, limit: int | None = None) -> Neighbours:
     """What comes straight after a path of consecutive pages; with no path, the entry pages.
 
     >>> after = next_pages([["/", "/cart"], ["/", "/cart"], ["/help", "/"]], "/")
     >>> [(step.page, step.count) for step in after.pages]
     [('/cart', 2), (None, 1)]
     """
-    return _neighbours(as_visits(visits), as_path(path), limit, forward=True)
+    return _neighbours(Visits.of(visits), as_path(path), limit, forward=True)
 
 
-def previous_pages(visits: Source, path: Pages = (), *, limit: int | None = None) -> Neighbours:
+def previous_pages(visits: AnyVisits, path: Pages = (), *, limit: int | None = None) -> Neighbours:
     """What comes straight before a path of consecutive pages; with no path, the exit pages."""
-    return _neighbours(as_visits(visits), as_path(path), limit, forward=False)
+    return _neighbours(Visits.of(visits), as_path(path), limit, forward=False)
 
 
 def label_at(visits: Visits, row: Longs, position: Longs) -> Ints:

@@ -10,16 +10,20 @@ from mining.exact import TooManyPatterns
 from mining.patterns import Pattern, Patterns
 from mining.questions.finding import find
 from mining.questions.funnels import funnel
-from mining.questions.inputs import Progress, Source, as_visits
+from mining.questions.inputs import Progress
 from mining.questions.top import first
-from mining.visits import Visits
+from mining.visits import AnyVisits, Visits
 
 LONGEST = 8
 CANDIDATES = 3_000
 
 
 def routes(
-    source: "Source | Patterns", limit: int = 10, *, min_count: int = 2, progress: Progress = None
+    source: "AnyVisits | Patterns",
+    limit: int = 10,
+    *,
+    min_count: int = 2,
+    progress: Progress = None,
 ) -> list[Pattern]:
     """Routes that are long, well trodden and unlike each other, the most frequent first.
 
@@ -62,13 +66,13 @@ def _has_a_page_twice(patterns: Patterns) -> Flags:
     return np.bincount(row[1:][steps[1:] == steps[:-1]], minlength=len(patterns)) > 0
 
 
-def overview(visits: Source, *, progress: Progress = None, **options: Any) -> Patterns:
+def overview(visits: AnyVisits, *, progress: Progress = None, **options: Any) -> Patterns:
     """The top 50 closed patterns of 2 to 8 pages that two visits hold. `find`'s options change it.
 
     A route of 20 pages has 125,970 parts of 8, which would all be closed and tie. Where such parts
     flood the list, the route stands in it once, by its first 8 pages.
     """
-    visits, asked = as_visits(visits), overview_question(options)
+    visits, asked = Visits.of(visits), overview_question(options)
     found = find(visits, **asked, progress=progress)
     cut_short = found.count[np.diff(found.rows.start) == LONGEST]
     flooded = np.unique_counts(cut_short).counts.max(initial=0) > LONGEST

@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from streams.cli.flags import with_settings
 from streams.errors import UserError
 from streams.ingest.settings import Clicks
+from streams.setting import settings_of
 from streams.settings import Settings
 
 if TYPE_CHECKING:
@@ -61,6 +63,8 @@ class Files:
             more = reader.tally.dropped[reason] - 1
             yield f"{first} (and {more:,} more such lines)" if more else first
         if not reader.has_clicks:
+            if flags := click_flags():
+                yield f"Warning: {flags[0]} is for logs and events; visits are used as given."
             return
         from streams.ingest.health import health
 
@@ -74,6 +78,8 @@ class Files:
                 yield f"\n{suspect.text}\n    {suspect.flags}"
         elif any(suspect.setting != "actions" for suspect in report.suspects):
             yield "Some steps look wrong: --health shows what, and the flags that mend it."
+        if self.settings.exclude_pages and not reader.tally.dropped["excluded"]:
+            yield "Warning: exclude_pages matched nothing. For several pages, repeat the flag."
         if report.warning:
             yield f"Warning: {report.warning}."
 
@@ -84,6 +90,17 @@ class Files:
         if len(sites) > 1:
             raise UserError(f"the files hold several sites; choose with --site: {listed(sites)}")
         return next(iter(sites.values()))
+
+
+def click_flags() -> list[str]:
+    """The flags on this command line that say how clicks become visits."""
+    context = click.get_current_context(silent=True)
+    given = (
+        setting
+        for setting in settings_of(Clicks).values()
+        if context and context.get_parameter_source(setting.name) is ParameterSource.COMMANDLINE
+    )
+    return [setting.flag for setting in given]
 
 
 def reads_files(command: Callable[..., Any]) -> Callable[..., Any]:

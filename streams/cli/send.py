@@ -9,7 +9,7 @@ from itertools import chain, islice
 import click
 
 from streams.cli.flags import with_settings
-from streams.cli.reading import Files, reads_files
+from streams.cli.reading import Files, click_flags, reads_files
 from streams.errors import UserError
 from streams.settings import Kafka, Settings
 
@@ -26,6 +26,8 @@ def command(files: Files, clicks: bool, skip: int, settings: Settings) -> None:
     from streams.ingest.outgoing import records
     from streams.runtime.sender import Sender, Unconfirmed
 
+    if clicks:
+        _check_raw_lines(files)
     topic, noun = (settings.topics.clicks, "line") if clicks else (settings.topics.visits, "visit")
     sender = Sender(settings, topic)
     refused: Counter[str] = Counter()
@@ -53,6 +55,8 @@ def command(files: Files, clicks: bool, skip: int, settings: Settings) -> None:
             click.echo(f"Left out {count:,}: {why}", err=True)
     sent = done - skip - refused.total()
     click.echo(f"Sent {sent:,} {noun}{'' if sent == 1 else 's'} to {topic}", err=True)
+    if clicks:
+        click.echo("They show once their visits have ended; /api/health says how far.", err=True)
 
 
 Runs = Iterable[Iterable[bytes]]  # of lines; a run's end never waits for the next run
@@ -66,12 +70,21 @@ def _visits(files: Files, refuse: Callable[[str], None]) -> tuple[Runs, int]:
     return [chain(*runs)], sum(traffic.visits.total for traffic in sites.values())
 
 
-def _clicks(files: Files, refuse: Callable[[str], None]) -> tuple[Runs, int]:
-    from streams.ingest.outgoing import click_lines
+def _check_raw_lines(files: Files) -> None:
     from streams.ingest.records import SITE_NAME, SITE_NAME_RULE
 
     if files.site is not None and not SITE_NAME.match(files.site):
         raise UserError(f"--site: {SITE_NAME_RULE}")
+    if flags := click_flags():
+        raise UserError(f"--clicks sends lines as they are; give {flags[0]} to the worker")
+    for path in files.paths:
+        if path.lower().removesuffix(".gz").endswith((".csv", ".parquet")):
+            raise UserError(f"{path}: a table's rows need its header; send it without --clicks")
+
+
+def _clicks(files: Files, refuse: Callable[[str], None]) -> tuple[Runs, int]:
+    from streams.ingest.outgoing import click_lines
+
     each = (click_lines(path, files.encoding, files.site, refuse) for path in files.paths)
     return chain.from_iterable(each), 0
 

@@ -30,16 +30,21 @@ def command(
     """
     from streams.runtime.follower import Follower
 
+    def is_wanted(record: dict[str, Any]) -> bool:
+        return site in (None, record["site"]) and view in (None, record["view"])
+
     def show(records: Iterable[dict[str, Any]]) -> None:
-        wanted = (r for r in records if site in (None, r["site"]) and view in (None, r["view"]))
-        if lines := list(map(json.dumps if as_json else _for_people, wanted)):
+        if lines := list(map(json.dumps if as_json else _for_people, filter(is_wanted, records))):
             click.echo("\n".join(lines))
 
     with suppress(KeyboardInterrupt), Follower(settings, settings.topics.patterns) as topic:
         current = [json.loads(value) for value in topic.fold().values()]
         show(sorted(current, key=lambda r: (r["site"], r["view"], r["count"], r["pattern"])))
-        if not current:
-            click.echo(f"No pattern is frequent yet in {settings.topics.patterns}.", err=True)
+        if not any(map(is_wanted, current)):
+            whose = "" if site is None else f" of {site!r}"
+            click.echo(
+                f"No pattern{whose} is frequent yet in {settings.topics.patterns}.", err=True
+            )
         for fetched in () if once else topic.changes():
             show(
                 json.loads(value) if value else json.loads(key) | {"change": "left"}

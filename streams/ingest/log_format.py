@@ -98,6 +98,9 @@ def _shape(name: str, before: str, after: str) -> str:
     return ".*+" if name == "http_user_agent" and not after else value
 
 
+_DATED = re.compile(r"\d++[^/]")  # and not as in nginx's error log, with slashes
+
+
 def w3c_format(header: str, chosen: Names) -> Format:
     names = header.removeprefix("#Fields:").split()
     pick = picker(locate(names, chosen))
@@ -106,7 +109,7 @@ def w3c_format(header: str, chosen: Names) -> Format:
     def parse(line: str) -> Request | None:
         tabbed = "\t" in line
         values = line.split("\t") if tabbed else split(line) if '"' in line else line.split()
-        if len(values) < len(names) or not line[:1].isdigit():
+        if len(values) < len(names) or not _DATED.match(line):
             return None
         request = pick([*values, None])
         if tabbed:  # CloudFront, which encodes its percent signs once more

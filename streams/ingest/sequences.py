@@ -8,6 +8,7 @@ from streams.errors import UserError
 from streams.ingest.text import Block
 
 SPMF_REMARKS = ("#", "%", "@")
+_ARROWS = frozenset([">", "->", "→"])
 
 
 def guess_format(lines: list[str]) -> str:
@@ -37,7 +38,10 @@ def read_sequences(blocks: Iterable[Block], format: str) -> Visits:
 
 
 def _plain_rows(block: Block) -> Iterator[list[str]]:
-    return (line.split() for line in block.lines() if not line.startswith("# "))
+    rows = (line.split() for line in block.lines() if not line.startswith("# "))
+    if any(f" {arrow} " in block.text for arrow in _ARROWS):
+        return (row[::2] if _ARROWS.issuperset(row[1::2]) else row for row in rows)
+    return rows
 
 
 def _papers_rows(block: Block) -> Iterator[list[str]]:

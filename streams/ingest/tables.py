@@ -42,7 +42,8 @@ def settle_roles(table: Table, settings: Settings) -> Table:
         if not names.keys() & {role, *others}:
             raise UserError(
                 f"{table.file}: no column is known to hold the {role}; "
-                f"add --fields {role}=NAME with one of {quoted(table.header)}"
+                f"add --fields {role}=NAME with one of {quoted(table.header)}, "
+                "or a header row if the file lacks one"
             )
     return table._replace(names=names, cells={role: cells[role] for role in names})
 

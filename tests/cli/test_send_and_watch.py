@@ -104,3 +104,13 @@ def test_a_missing_topic_is_one_clear_line(kafka, command):
     failed = kafka.run(*command, "--name", "never-started", input="a b\n")
     assert failed.returncode == 1
     assert re.fullmatch(r"Error: there is no topic never-started\..*worker.*\n", failed.stderr)
+
+
+@pytest.mark.parametrize(
+    ("file", "flags", "advice"),
+    [("a.log", ["--group-sections"], "to the worker"), ("a.csv", [], "without --clicks")],
+)
+def test_clicks_that_would_not_be_read_as_meant_are_refused(kafka, tmp_path, file, flags, advice):
+    (tmp_path / file).write_text(LINE.format(0))
+    refused = kafka.run("send", "--clicks", tmp_path / file, *flags)
+    assert refused.returncode == 1 and advice in refused.stderr

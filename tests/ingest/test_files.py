@@ -10,7 +10,7 @@ import pytest
 from streams.errors import UserError
 from streams.ingest import text
 from streams.ingest.records import MAX_PAGE_LENGTH, MAX_PAGES, Visit, parse_visits
-from tests.ingest.logs import run_visits, visits_in
+from tests.ingest.logs import line, run_visits, visits_in
 
 
 @pytest.mark.parametrize("block_bytes", [64, text.BLOCK_BYTES])
@@ -18,6 +18,7 @@ from tests.ingest.logs import run_visits, visits_in
     "content",
     [
         "1 2 1 \n\n3\n",
+        "1 > 2 → 1\n3",
         "# a remark\n1\t2\t1\r3",
         "1 -1 2 -1 1 -1 -2\n3 -1 -2",
         "@CONVERTED_FROM_TEXT\n@ITEM=8=1\n@ITEM=-1=|\n8 -1 2 -1 8 -1 -2\n3 -1 -2\n",
@@ -116,3 +117,13 @@ def test_a_bad_line_has_a_reason_that_does_not_copy_it(bad, reason):
     assert [visit.pages for visit in visits] == [["1"], ["2"]]
     assert (report.line, report.reason) == (2, reason)
     assert "secret" not in report.detail
+
+
+def test_a_flag_that_changes_nothing_says_so():
+    assert "used as given" in run_visits("-", "--exclude-pages", "a", input="a b")[1]
+    assert "matched nothing" in run_visits("-", "--exclude-pages", "/a,/b", input=line("/a"))[1]
+
+
+def test_an_error_log_is_no_access_log():
+    with pytest.raises(UserError, match="unknown format"):
+        visits_in(f"2026/03/04 10:00:01 [error] 12#12: {'and so on ' * 9}")

@@ -5,6 +5,7 @@ import random
 from math import comb
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -110,6 +111,24 @@ def test_takes_any_iterables_of_hashable_pages():
     pages = [None, (1, 2), "1", 1, 2**70, -1, 2.5, frozenset()]
     assert counts(mine(iter([iter(pages), tuple(pages)]), 1)) == brute_force([pages, pages])
     assert counts(mine(np.array([[1, 2], [1, 3]]), 1)) == {(1,): 2}
+
+
+@pytest.mark.parametrize(
+    "mistake", ["visits.txt", ["/home", "/cart"], ["a b"], [{"pages": ["a"]}], [{"a"}], {"v": "a"}]
+)
+def test_refuses_what_would_be_mined_as_letters_or_keys(mistake):
+    with pytest.raises(TypeError, match="visit"):
+        mine(mistake)
+
+
+def test_a_frame_of_clicks_is_put_in_order_of_time():
+    def mined(times):
+        return counts(mine(pd.DataFrame({"visit": 1, "page": ["b", "a"], "time": times})))
+
+    assert mined([10, 9]) == brute_force(["ab"])
+    assert mined(["2026-03-10T09:00:00Z", "2026-03-10T09:30:00+01:00"]) == brute_force(["ab"])
+    with pytest.raises(ValueError, match="convert it with"):
+        mined(["3/10/2026 10:00", "3/10/2026 9:59"])
 
 
 def test_a_result_becomes_a_data_frame():
