@@ -13,7 +13,7 @@ import tempfile
 import time
 from collections import Counter, defaultdict
 from functools import partial
-from itertools import count, islice, starmap
+from itertools import cycle, islice, starmap
 from pathlib import Path
 from statistics import median, quantiles
 
@@ -67,13 +67,15 @@ def crossed(seed):
 
 def record(number, visit):
     """The visits' clock runs so that the window always spans all its slots."""
-    return json.dumps({"pages": visit, "time": START + number * WEEK // VISITS})
+    return f'{{"pages":{visit},"time":{START + number * WEEK // VISITS}}}'
 
 
 def feed(settings):
-    producer, visits, began = Producer(client_config(settings)), crossed(1), None
-    for number, visit in zip(count(), visits):
-        began = began or time.monotonic()
+    """The visits are made beforehand, to leave the cores to the worker and the broker."""
+    producer = Producer(client_config(settings) | {"linger.ms": 50})
+    visits = [json.dumps(visit) for visit in islice(crossed(1), 300_000)]
+    began = time.monotonic()
+    for number, visit in enumerate(cycle(visits)):
         producer.produce(settings.topics.visits, record(VISITS + number, visit))
         if number % 100 == 0:
             time.sleep(max(began + number / PER_SECOND - time.monotonic(), 0))

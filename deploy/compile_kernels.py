@@ -28,7 +28,7 @@ Site(SITE, settings, {name: read() for name, read in site.parts().items()}).answ
 tasks = SimpleNamespace(partitions=lambda _: 1, shown=lambda *_: {SITE: snapshot})
 app = create_app(settings, tasks)
 with TestClient(app, base_url="http://localhost") as client:
-    for path in app.openapi()["paths"]:
-        for extra in ({}, {"only": "closed", "support": "5%"}, {"max_gap": 0}):
+    for path in app.openapi()["paths"]:  # each route refuses the questions that are not its own
+        for params in ({}, {"page": "/cart"}, {"only": "closed", "support": "5%"}, {"max_gap": 0}):
             if "{site}" in path:
-                client.get(path.format(site=SITE), params={"page": "/cart", **extra})
+                client.get(path.format(site=SITE), params=params)

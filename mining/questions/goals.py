@@ -17,12 +17,14 @@ import numpy as np
 from mining.compiled import Flags
 from mining.questions.approaches import Approaches, Outcomes, by_first_place
 from mining.questions.candidates import Candidates, Reals, enough, parts, surprise
+from mining.questions.finding import find
 from mining.questions.inputs import Pages, Progress, as_path, labels_of
 from mining.rows import count_labels, distinct
 from mining.thresholds import Share, at_least_one, threshold
 from mining.visits import AnyVisits, Visits
 
 NEARLY_ALL = 0.95
+COMMON = 5
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,14 @@ class RequiredStep:
 
 
 @dataclass(frozen=True)
+class CommonPath:
+    """A path that `count` of the converting visits took. Others may take it just as often."""
+
+    pattern: tuple[Any, ...]
+    count: int
+
+
+@dataclass(frozen=True)
 class Leads:
     """Of `count` visits, `converted` reached the goal. `paths` has the strongest evidence first."""
 
@@ -59,6 +69,7 @@ class Leads:
     converted: int
     required: list[RequiredStep]
     paths: list[Lead]
+    common: list[CommonPath]  # only where there is no finding
     tested: int
     max_length: int  # lower than was asked, if the longer paths were too many
 
@@ -99,16 +110,29 @@ def leads_to(
     is_required = (passed >= NEARLY_ALL) & (converted >= min_count)
     in_order = by_first_place(converters, is_required)
     required = [RequiredStep(pages[label], passed[label].item()) for label in in_order]
-    if converted in (0, count):
-        return Leads(count, converted, required, [], 0, max_length)
 
     allowed = np.where(is_required, -1, np.arange(len(pages))).astype(np.int32)
     excluded = labels_of(as_path(exclude), pages)
     allowed[excluded[excluded >= 0]] = -1
+    converting = Visits(pages, distinct(converters, allowed))
+
+    def common() -> list[CommonPath]:
+        top = find(
+            converting,
+            top=COMMON,
+            only="closed",
+            max_length=max_length,
+            threads=1,
+            progress=progress,
+        )
+        return [CommonPath(path.pages, path.count) for path in top]
+
+    if converted in (0, count):
+        return Leads(count, converted, required, [], common(), 0, max_length)
     everyone = Visits(pages, distinct(approaches.rows, allowed))
     groups = [
         (everyone, threshold(support, count, min_count)),
-        (Visits(pages, distinct(converters, allowed)), threshold(support, converted, min_count)),
+        (converting, threshold(support, converted, min_count)),
     ]
     candidates = Candidates.frequent_in(groups, pages, max_length, progress)
     outcomes = approaches.outcomes(candidates, is_required, progress)
@@ -117,7 +141,15 @@ def leads_to(
     ranked = () if is_random else _findings(candidates, outcomes, needed)
     findings = candidates.unlike(ranked, everyone.rows, outcomes.visits, limit)
     paths = [_lead(candidates.path(n), outcomes, n, needed[n]) for n in findings]
-    return Leads(count, converted, required, paths, len(needed), candidates.max_length)
+    return Leads(
+        count,
+        converted,
+        required,
+        paths,
+        [] if paths else common(),
+        len(needed),
+        candidates.max_length,
+    )
 
 
 def _may_be_random(

@@ -1,6 +1,7 @@
 """The arguments that questions share."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from difflib import get_close_matches
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,6 +16,17 @@ def as_path(pages: Pages) -> tuple[Any, ...]:
     if isinstance(pages, str | bytes) or not isinstance(pages, Iterable):
         return (pages,)
     return tuple(pages)
+
+
+def notes_on_unknown(asked: Iterable[str | None], pages: Sequence[str]) -> list[str]:
+    """A page that no visit has is more often a slip than a finding."""
+    notes = []
+    for page in sorted({page for page in asked if page is not None}.difference(pages))[:3]:
+        guess = get_close_matches(page, pages[:5_000], n=1)
+        notes.append(
+            f"No visit has the page {page}." + "".join(f" Did you mean {g}?" for g in guess)
+        )
+    return notes
 
 
 def labels_of(path: Sequence[Any], pages: Sequence[Any]) -> Ints:

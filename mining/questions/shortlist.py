@@ -1,5 +1,7 @@
 """What are the main routes? Short lists for someone who has not asked anything yet."""
 
+from contextlib import suppress
+from functools import partial
 from time import monotonic
 from typing import Any
 
@@ -12,39 +14,51 @@ from mining.questions.finding import find
 from mining.questions.funnels import funnel
 from mining.questions.inputs import Progress
 from mining.questions.top import first
+from mining.thresholds import Share
 from mining.visits import AnyVisits, Visits
 
 LONGEST = 8
+FEW_ROUTES = 5
+MOST_FREQUENT = 100_000
 CANDIDATES = 3_000
 
 
 def routes(
-    source: "AnyVisits | Patterns",
+    visits: AnyVisits,
     limit: int = 10,
     *,
-    min_count: int = 2,
+    support: Share = 0.01,
+    min_count: int = 5,
     progress: Progress = None,
 ) -> list[Pattern]:
     """Routes that are long, well trodden and unlike each other, the most frequent first.
 
-    They are chosen from the given patterns, or from the most frequent ones in the given visits, in
-    order of count times pairs of pages. A route has no page twice, and at most one of its pages
-    is in a route that was chosen before it.
+    They are picked from the patterns at `support`. If those give only a few, or are too many to
+    list, they are picked from the most frequent patterns down to `min_count`.
 
     >>> visits = ["abcd"] * 5 + ["abc", "xy", "xy"]
-    >>> [("".join(route.pages), route.count) for route in routes(visits)]
+    >>> [("".join(route.pages), route.count) for route in routes(visits, min_count=2)]
     [('abcd', 5), ('xy', 2)]
     """
-    if not isinstance(source, Patterns):
-        source = find(
-            source,
-            min_count=min_count,
-            top=CANDIDATES,
-            min_length=2,
-            max_length=LONGEST,
-            threads=1,
-            progress=progress,
-        )
+    ask = partial(
+        find,
+        Visits.of(visits),
+        min_count=min_count,
+        max_length=LONGEST,
+        threads=1,
+        progress=progress,
+    )
+    with suppress(TooManyPatterns):
+        found = pick_routes(ask(support, max_patterns=MOST_FREQUENT), limit)
+        if len(found) >= min(limit, FEW_ROUTES):
+            return found
+    return pick_routes(ask(top=CANDIDATES, min_length=2), limit)
+
+
+def pick_routes(source: Patterns, limit: int) -> list[Pattern]:
+    """In order of count times pairs of pages. A route has no page twice, and at most one of its
+    pages is in a route that was picked before it.
+    """
     label, start, count = source.rows
     length = np.diff(start)
     worth = count * (length * (length - 1) // 2) * ~_has_a_page_twice(source)

@@ -1,16 +1,17 @@
-"""What the commands that ask about given pages share."""
+"""What the question commands share."""
 
-from collections.abc import Iterable
-from difflib import get_close_matches
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import click
 
 from streams.cli.printing import note, printable
+from streams.cli.reading import Files
+from streams.errors import UserError
 from streams.setting import COUNT, SHARE
 
 if TYPE_CHECKING:
-    from mining import Visits
+    from streams.ingest.traffic import Traffic
 
 limit = click.option("--limit", type=COUNT, default=20, show_default=True, help="The most lines.")
 support = click.option(
@@ -22,9 +23,16 @@ support = click.option(
 )
 
 
-def note_unknown(visits: "Visits", pages: Iterable[str]) -> None:
-    """A page that no visit has is more often a slip than a finding."""
-    for page in sorted(set(pages).difference(visits.pages)):
-        guess = get_close_matches(page, visits.pages[:20_000], n=1)
-        advice = f" Did you mean {printable(guess[0])}?" if guess else ""
-        note(f"No visit has the page {printable(page)}.{advice}")
+def read(files: Files, *pages: str | None) -> "Traffic":
+    """One site's visits. The pages that the question names are never grouped into sections."""
+    from mining.questions.inputs import notes_on_unknown
+
+    keep_pages = (*files.settings.keep_pages, *filter(None, pages))
+    traffic = replace(
+        files, settings=replace(files.settings, keep_pages=keep_pages)
+    ).read_one_site()
+    if not traffic.visits.total:
+        raise UserError(f"no visits in {', '.join(files.paths)}")
+    for text in notes_on_unknown(pages, traffic.visits.pages):
+        note(printable(text))
+    return traffic

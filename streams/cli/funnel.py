@@ -19,9 +19,8 @@ def command(files: Files, path: tuple[str, ...], as_json: bool) -> None:
     from mining import funnel
 
     with working():
-        visits = files.read_one_site().visits
+        visits = asking.read(files, *path).visits
         steps = funnel(visits, path)
-    asking.note_unknown(visits, path)
     if as_json:
         click.echo(json_text({"visits": visits.total, "steps": steps}))
     else:

@@ -1,11 +1,13 @@
 """`wornpath mine`: the patterns in files, with no broker."""
 
 import re
+from math import inf
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from streams.cli.printing import note
+from streams.cli import asking
+from streams.cli.printing import counted, note
 from streams.cli.reading import Files, reads_files
 from streams.cli.waiting import working
 from streams.errors import UserError
@@ -46,13 +48,15 @@ def command(files: Files, **flags: Any) -> None:
     form = _one_of(flags, "json", "csv", "spmf") or "table"
     flags["only"] = _one_of(flags, "closed", "maximal")
     asked = {name: value for name, value in flags.items() if value not in (None, ())}
+    if asked.get("min_length", 1) > asked.get("max_length", inf):
+        raise click.UsageError("--min-length is above --max-length")
 
     from mining import TooManyPatterns, find, overview
     from streams.cli.pattern_formats import write
 
     has_threshold = "support" in asked or "min_count" in asked
     with working() as progress:
-        visits = files.read_one_site().visits
+        visits = asking.read(files, *flags["starts"], *flags["contains"], *flags["ends"]).visits
         try:
             patterns = (find if has_threshold else overview)(visits, **asked, progress=progress)
         except TooManyPatterns as error:
@@ -62,7 +66,7 @@ def command(files: Files, **flags: Any) -> None:
         if not has_threshold:
             note(_describe(asked, patterns))
         elif form == "table":
-            note(f"{len(patterns):,} patterns in {visits.total:,} visits.")
+            note(f"{counted(len(patterns), 'pattern')} in {counted(visits.total, 'visit')}.")
         if len(patterns) or form != "table":
             write(patterns, form)
 
@@ -84,7 +88,7 @@ def _describe(asked: dict[str, Any], patterns: "Patterns") -> str:
     question = overview_question(asked)
     what = (
         f"{question['only']} patterns of {question['min_length']} to {question['max_length']} "
-        f"pages that at least two of the {patterns.visits:,} visits hold"
+        f"pages that at least two visits hold, of {patterns.visits:,}"
     )
     if not len(patterns):
         return f"There are no {what}. Try --min-count 1 --top 50."

@@ -3,7 +3,7 @@
 import click
 
 from streams.cli import asking
-from streams.cli.printing import as_json, json_text, note, percent, print_table, printable
+from streams.cli.printing import as_json, counted, json_text, note, percent, print_table, printable
 from streams.cli.reading import Files, reads_files
 from streams.cli.waiting import working
 
@@ -22,14 +22,13 @@ def command(files: Files, path: tuple[str, ...], previous: bool, limit: int, as_
     from mining import next_pages, previous_pages
 
     with working():
-        visits = files.read_one_site().visits
+        visits = asking.read(files, *path).visits
         found = (previous_pages if previous else next_pages)(visits, path, limit=limit)
-    asking.note_unknown(visits, path)
     if as_json:
         click.echo(json_text({"visits": visits.total} | vars(found)))
         return
     if path:
-        note(f"{found.count:,} of {visits.total:,} visits took this path, {found.times:,} times.")
+        note(f"{found.count:,} of {counted(visits.total, 'visit')} took this path.")
     outside = "(arrived)" if previous else "(left)"
     print_table(
         ["visits", "times", "share", "page"],

@@ -23,6 +23,10 @@ def path_text(pages: Iterable[Any]) -> str:
     return ARROW.join(printable(str(page)) for page in pages)
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def percent(share: float) -> str:
     return f"{share:.1%}" if share == 0 or share >= 0.001 else f"{share:.3%}"
 

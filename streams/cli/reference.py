@@ -18,7 +18,8 @@ A setting can be given in three ways. A flag wins over a variable, which wins ov
 
 A list marked *commas* also takes `shop,blog`. A share is written `0.01` or `1%`, in TOML as
 `"1%"`. Give a secret as a variable or in the file, since others on the machine can see flags.
-Each command reads only the settings that its `--help` lists.
+Each command reads only the settings that its `--help` lists. The flags that put a question to
+files, such as `--support` of `wornpath mine`, are no settings: only the flag itself counts.
 """  # noqa: E501
 
 

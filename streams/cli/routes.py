@@ -3,22 +3,27 @@
 import click
 
 from streams.cli import asking
-from streams.cli.printing import as_json, json_text, note, path_text, percent, print_table
+from streams.cli.printing import as_json, counted, json_text, note, path_text, percent, print_table
 from streams.cli.reading import Files, reads_files
 from streams.cli.waiting import working
+from streams.setting import COUNT, SHARE
 
 
 @click.command("routes", short_help="List the main routes in files, without near-duplicates.")
 @reads_files
-@asking.limit
+@click.option(
+    "--support", type=SHARE, default="1%", show_default=True, help="Prefer routes this frequent."
+)
+@click.option("--min-count", type=COUNT, default=5, show_default=True, help="The fewest visits.")
+@click.option("--limit", type=COUNT, default=10, show_default=True, help="The most routes.")
 @as_json
-def command(files: Files, limit: int, as_json: bool) -> None:
+def command(files: Files, support: float, min_count: int, limit: int, as_json: bool) -> None:
     """Print routes that are long, well trodden and unlike each other."""
     from mining import routes
 
     with working() as progress:
-        visits = files.read_one_site().visits
-        found = routes(visits, limit, progress=progress)
+        visits = asking.read(files).visits
+        found = routes(visits, limit, support=support, min_count=min_count, progress=progress)
     if as_json:
         listed = [{"pattern": route.pages, "count": route.count} for route in found]
         click.echo(json_text({"visits": visits.total, "routes": listed}))
@@ -28,4 +33,4 @@ def command(files: Files, limit: int, as_json: bool) -> None:
             ([f"{r.count:,}", percent(r.count / visits.total), path_text(r.pages)] for r in found),
         )
     else:
-        note(f"No two of the {visits.total:,} visits share a route.")
+        note(f"No route has {counted(min_count, 'visit')}. Try a lower --min-count.")

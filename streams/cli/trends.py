@@ -44,9 +44,9 @@ def command(
     from mining import trends
 
     with working() as progress:
-        traffic = files.read_one_site()
+        traffic = asking.read(files)
         if against:
-            recent, earlier = traffic.visits, replace(files, paths=against).read_one_site().visits
+            recent, earlier = traffic.visits, asking.read(replace(files, paths=against)).visits
         else:
             recent, earlier = _divide(traffic, split)
         found = trends(recent, earlier, **options, progress=progress)
@@ -54,9 +54,9 @@ def command(
         sizes = {"recent": {"visits": recent.total}, "earlier": {"visits": earlier.total}}
         click.echo(json_text(sizes | vars(found)))
         return
-    note(f"{recent.total:,} recent visits against {earlier.total:,} earlier ones.")
+    note(f"Recent visits: {recent.total:,}. Earlier: {earlier.total:,}.")
     if not found.trends:
-        click.echo(f"None of {found.tested:,} patterns has moved by more than chance would.")
+        click.echo(f"No pattern has moved by more than chance would ({found.tested:,} tried).")
         return
     print_table(
         ["", "earlier", "recent", "visits", "pattern"],

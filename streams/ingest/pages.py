@@ -109,7 +109,7 @@ class Pages:
         if is_path and MAY_HOLD_TOKEN.search(name):
             name = "/".join(map(self._masked, name.split("/")))
         masked, action = name, action or self._action(name)
-        if self.settings.group_sections and not was_rewritten:
+        if self.settings.group_sections and not (was_rewritten or name in self.settings.keep_pages):
             name = action or section(name)
         name += query and self._kept(query)
         excluded = self.settings.exclude_pages and map(self.excluded.match, (path, masked, name))

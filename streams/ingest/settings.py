@@ -102,6 +102,7 @@ class Clicks:
     keep_query: tuple[str, ...] = setting((), "Query parameters that make a page.", commas=True)
     keep_tokens: bool = setting(False, "Leave UUIDs and tokens in pages, instead of :id.")
     group_sections: bool = setting(False, "Group pages by section, as in /product/*.")
+    keep_pages: tuple[str, ...] = setting((), "Pages that group_sections leaves as they are.")
     visit_max_clicks: int = setting(
         1_000, "A visit ends at this many clicks.", click.IntRange(1, 10_000)
     )

@@ -38,7 +38,22 @@ def site_router() -> APIRouter:
     responses: dict[int | str, dict[str, Any]] = {
         status: {"model": Refusal, "description": why} for status, why in reasons.items()
     }
-    return APIRouter(prefix="/api/sites/{site}", responses=responses)
+    return APIRouter(
+        prefix="/api/sites/{site}", responses=responses, dependencies=[Depends(_check_names)]
+    )
+
+
+async def _check_names(request: Request) -> None:
+    """A parameter that is misspelt, or repeated in vain, would answer another question."""
+    route = request.app.openapi()["paths"][request.scope["route"].path]["get"]
+    kinds = {p["name"]: p["schema"].get("type") for p in route["parameters"] if p["in"] == "query"}
+    for name in request.query_params:
+        if name not in kinds:
+            raise HTTPException(
+                422, f"there is no parameter {name!r}; there are {', '.join(kinds)}"
+            )
+        if kinds[name] != "array" and len(request.query_params.getlist(name)) > 1:
+            raise HTTPException(422, f"give {name} only once")
 
 
 def refuse(reason: str) -> NoReturn:

@@ -1,10 +1,11 @@
 """The questions about a site's window, other than its patterns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import Annotated
+from typing import Annotated, Any
 
-from fastapi import Query, Response
+from fastapi import HTTPException, Query, Response
 
 import mining
 from mining.panes import gather
@@ -12,17 +13,17 @@ from mining.questions.changes import RECENT_SHARE, Trends
 from mining.questions.flows import Flow
 from mining.questions.funnels import FunnelStep
 from mining.questions.goals import Leads
+from mining.questions.inputs import notes_on_unknown
 from mining.questions.neighbours import Neighbours, commonest
-from mining.questions.shortlist import routes
+from mining.questions.shortlist import FEW_ROUTES, pick_routes, routes
 from mining.rows import count_labels
-from streams.stages.snapshot import Span
+from streams.stages.snapshot import SiteSnapshot, Span
 from streams.web import asking
 from streams.web.asking import Answer, AskedSpan, Covered, SiteSettings, Support, about, send
 from streams.web.sites import Site
 from streams.web.unfolded import visits_of
 
 MAX_STEPS = 100
-FEW_ROUTES = 5
 
 router = asking.site_router()
 
@@ -34,6 +35,19 @@ Path = Annotated[
 ]
 Limit = Annotated[int, Query(description="The most entries to send.", ge=1, le=100_000)]
 MaxLength = Annotated[int, Query(description="The most pages in a path.", ge=1, le=8)]
+
+
+@dataclass(frozen=True)
+class AboutPages(Answer):
+    notes: list[str]  # on the pages that were named, but that no visit has
+
+
+def _ask_about(
+    site: SiteSnapshot, span: Span, named: Sequence[str | None]
+) -> tuple[mining.Visits, dict[str, Any]]:
+    """At least the visits that hold the first page named, and the fields of `AboutPages`."""
+    visits = visits_of(site, span, [page for page in named[:1] if page is not None])
+    return visits, about(site, span) | {"notes": notes_on_unknown(named, visits.pages)}
 
 
 @dataclass(frozen=True)
@@ -59,19 +73,25 @@ def list_routes(
     limit: Annotated[int, Query(ge=1, le=100)] = 10,
 ) -> Response:
     kept = site.window.patterns
-    found = routes(kept, limit) if span.visits == kept.visits else []
+    found = pick_routes(kept, limit) if span.visits == kept.visits else []
     complete = kept.complete
     if len(found) < min(limit, FEW_ROUTES):  # another span, or routes that are under the support
         complete = True
         with asking.costly(settings) as progress:
             visits = visits_of(site, span)
-            found = routes(visits, limit, min_count=settings.min_count, progress=progress)
+            found = routes(
+                visits,
+                limit,
+                support=settings.support,
+                min_count=settings.min_count,
+                progress=progress,
+            )
     listed = [Route(route.pages, route.count, route.count / span.visits) for route in found]
     return send(RouteList(**about(site, span), complete=complete, routes=listed))
 
 
 @dataclass(frozen=True)
-class NeighbourList(Neighbours, Answer):
+class NeighbourList(Neighbours, AboutPages):
     """`count` visits took the path, `times` times in all. A null page is a visit's start or end."""
 
     path: list[str]
@@ -82,8 +102,9 @@ class NeighbourList(Neighbours, Answer):
 )
 def list_next(site: Site, span: AskedSpan, path: Path, limit: Limit = 100) -> Response:
     """The path's pages are consecutive. With none, these are the entry pages."""
-    found = mining.next_pages(visits_of(site, span, path), path, limit=limit)
-    return send(NeighbourList(**about(site, span), **vars(found), path=path))
+    visits, facts = _ask_about(site, span, path)
+    found = mining.next_pages(visits, path, limit=limit)
+    return send(NeighbourList(**facts, **vars(found), path=path))
 
 
 @router.get(
@@ -91,12 +112,13 @@ def list_next(site: Site, span: AskedSpan, path: Path, limit: Limit = 100) -> Re
 )
 def list_previous(site: Site, span: AskedSpan, path: Path, limit: Limit = 100) -> Response:
     """The path's pages are consecutive. With none, these are the exit pages."""
-    found = mining.previous_pages(visits_of(site, span, path), path, limit=limit)
-    return send(NeighbourList(**about(site, span), **vars(found), path=path))
+    visits, facts = _ask_about(site, span, path)
+    found = mining.previous_pages(visits, path, limit=limit)
+    return send(NeighbourList(**facts, **vars(found), path=path))
 
 
 @dataclass(frozen=True)
-class FlowDiagram(Flow, Answer):
+class FlowDiagram(Flow, AboutPages):
     path: list[str]
 
 
@@ -110,25 +132,27 @@ def draw_flow(
     width: Annotated[int, Query(description="Pages named at each step.", ge=1, le=30)] = 6,
 ) -> Response:
     """Follows each visit from the first time it takes the path; with no path, from its start."""
-    found = mining.flow(visits_of(site, span, path), path, before=before, after=after, width=width)
-    return send(FlowDiagram(**about(site, span), **vars(found), path=path))
+    visits, facts = _ask_about(site, span, path)
+    found = mining.flow(visits, path, before=before, after=after, width=width)
+    return send(FlowDiagram(**facts, **vars(found), path=path))
 
 
 @dataclass(frozen=True)
-class Funnel(Answer):
+class Funnel(AboutPages):
     steps: list[FunnelStep]
 
 
 @router.get("/funnel", summary="The visits that reach each step in order", response_model=Funnel)
 def count_funnel(site: Site, span: AskedSpan, path: Path) -> Response:
     if not path:
-        asking.refuse("name the steps, as in ?page=/cart&page=/checkout")
-    steps = mining.funnel(visits_of(site, span, path[:1]), path)
-    return send(Funnel(**about(site, span), steps=steps))
+        raise HTTPException(422, "name the steps, as in ?page=/cart&page=/checkout")
+    visits, facts = _ask_about(site, span, path)
+    steps = mining.funnel(visits, path)
+    return send(Funnel(**facts, steps=steps))
 
 
 @dataclass(frozen=True)
-class LeadList(Leads, Answer):
+class LeadList(Leads, AboutPages):
     """Of `count` visits, `converted` reached the goal. `paths` has the strongest evidence first."""
 
     goal: str
@@ -151,8 +175,9 @@ def list_leads(
     limit: Annotated[int, Query(ge=1, le=1_000)] = 20,
 ) -> Response:
     with asking.costly(settings) as progress:
+        visits, facts = _ask_about(site, span, [start, goal, *exclude])
         found = mining.leads_to(
-            visits_of(site, span, [] if start is None else [start]),
+            visits,
             goal,
             start=start,
             exclude=exclude,
@@ -162,7 +187,7 @@ def list_leads(
             limit=limit,
             progress=progress,
         )
-    return send(LeadList(**about(site, span), **vars(found), goal=goal))
+    return send(LeadList(**facts, **vars(found), goal=goal))
 
 
 @dataclass(frozen=True)

@@ -68,4 +68,6 @@ def visits_of(site: SiteSnapshot, span: Span, holding: Sequence[str] = ()) -> Vi
     """The visits of a span, in no order. Those that lack `holding` may be left out."""
     if len(span.slots) == len(site.slots):
         return _unfolded(site.site).of(span.panes)
-    return gather(span.panes, holding)
+    visits = gather(span.panes, holding)
+    # `gather` lists the pages that it was asked for, even those that no pane has.
+    return visits if visits.total else gather(span.panes)

@@ -128,7 +128,21 @@ def test_long_work_shows_progress_on_a_terminal(monkeypatch, capsys):
         assert ("25%" in capsys.readouterr().err) == is_terminal
 
 
+@pytest.mark.parametrize("command", ["mine", "routes", "next", "trends"])
+def test_an_empty_file(run, command):
+    assert "no visits in" in run(command, [], status=1).stderr
+
+
+def test_with_no_finding_the_way_to_a_goal_is_counted_even_under_grouped_sections():
+    flags = "--page", "/basket/checkout", "--group-sections"
+    result = CliRunner().invoke(main, ["leads-to", str(data("logs/nginx_shop.log.gz")), *flags])
+    assert "3 of 94 visits reached" in result.stderr
+    assert "as plain counts:\nvisits  path\n     3  /" in result.stdout
+
+
 def test_flags_that_clash(run):
+    run("mine", VISITS, "--min-length", "4", "--max-length", "2", status=2)
+    run("leads-to", VISITS, "--page", "a", "--page", "b", status=2)
     assert (
         "choose one of --json and --csv" in run("mine", VISITS, "--json", "--csv", status=2).stderr
     )

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mining import leads_to, trends
+from mining import leads_to, routes, trends
 from mining.panes import gather
 from streams.web import asking, patterns, unfolded
 from tests.mining.questions import naive
@@ -165,6 +165,15 @@ def test_answers_follow_the_window_as_panes_come_merge_and_leave(monkeypatch):
     assert served.ask("pages", site="sliding", search="once0")["pages"] == []
 
 
+def test_slips_in_naming_pages(shop):
+    assert shop.ask("leads-to", 422, page=["a", "b"])["detail"] == "give page only once"
+    shop.ask("funnel", 422)
+    assert shop.ask("next", page="a")["notes"] == []
+    for span in ({}, {"since": NOON + HOUR}):
+        notes = shop.ask("funnel", page=["raer", "a"], **span)["notes"]
+        assert notes == ["No visit has the page raer. Did you mean rare?"]
+
+
 def test_pages_are_searched_by_name(shop):
     found = shop.ask("pages", search="A")["pages"]
     assert found == [{"page": "a", "count": naive.count(VISITS, "a")}, {"page": "rare", "count": 1}]
@@ -174,7 +183,8 @@ def test_routes_of_the_window_and_of_a_span(shop):
     for visits, span in ((VISITS, {}), (HOURS[3], {"since": NOON + 3 * HOUR})):
         found = shop.ask("routes", limit=3, **span)["routes"]
         assert [naive.count(visits, r["pattern"]) for r in found] == [r["count"] for r in found]
-        assert len(found) == 3
+        picked = routes(visits, 3, support=0.1, min_count=1)
+        assert [tuple(r["pattern"]) for r in found] == [route.pages for route in picked] != []
 
 
 def test_leads_and_trends_are_the_librarys():
@@ -218,9 +228,11 @@ QUESTIONS = [
 
 @pytest.mark.parametrize("question", QUESTIONS)
 def test_an_empty_span_an_unknown_site_and_the_schema(shop, question):
-    answer = shop.ask(question, page="a", until=NOON - HOUR)
+    needed = {"page": "a"} if question in ("funnel", "leads-to") else {}
+    answer = shop.ask(question, **needed, until=NOON - HOUR)
+    assert "no parameter 'suport'" in shop.ask(question, 422, **needed, suport=1)["detail"]
     assert answer["visits"] == 0
-    shop.ask(question, status=404, site="nowhere", page="a")
+    shop.ask(question, status=404, site="nowhere", **needed)
     openapi = shop.client.get("/openapi.json").json()
     route = openapi["paths"][f"/api/sites/{{site}}/{question}"]["get"]
     name = route["responses"]["200"]["content"]["application/json"]["schema"]["$ref"].split("/")[-1]

@@ -23,7 +23,8 @@ export function localTime(time) {
 export function shorten(text, most) {
   const letters = [...text];
   if (letters.length <= most) return text;
-  return `…${letters
+  // The mark keeps the dots on the left of a name that is written from right to left.
+  return `…\u200e${letters
     .slice(1 - most)
     .join("")
     .replace(/^[^/]*(?=\/.)/, "")}`;

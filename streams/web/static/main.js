@@ -113,7 +113,8 @@ function drawAnswer() {
   const since =
     answer.view !== "all" && answer.since < first && first < answer.until ? first : answer.since;
   fill(byId("about"), `${count(answer.visits, "visit")} · ${span({ since, until: answer.until })}`);
-  fill(byId("answer"), answer.visits ? view.draw(answer, context) : none());
+  const notes = answer.notes?.map((text) => notice(text));
+  fill(byId("answer"), answer.visits ? [notes, view.draw(answer, context)] : none());
   byId("export").hidden = !answer.visits;
 }
 

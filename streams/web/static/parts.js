@@ -34,6 +34,14 @@ export const figures = (...items) =>
     ),
   );
 
+export const MOST_FINDINGS = 100;
+
+export const findingsFigure = (found, tried) => [
+  "Findings",
+  `${found.length}${found.length === MOST_FINDINGS ? "+" : ""}`,
+  `of ${tried} tried`,
+];
+
 /** A share as a figure, and as a bar that is full at `most`. */
 export const meter = (share, most = 1) =>
   h(".meter", h("span", percent(share)), h("i", { style: `--part: ${share / (most || 1)}` }));

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from mining import StreamMiner, TooManyPatterns, Visits, find, from_frame, mine, overview, routes
 from mining.questions.condensing import condense
 from mining.questions.search import search
+from mining.questions.shortlist import pick_routes
 from tests.mining.oracle import counts
 from tests.mining.questions import naive
 from tests.mining.traffic import browsing, real_set, with_crawler
@@ -145,7 +146,7 @@ def test_the_overview_of_long_dense_visits():
 
 @given(naive.some_visits)
 def test_routes_are_counted_right_and_unlike_each_other(visits):
-    found = routes(visits)
+    found = routes(visits, min_count=2)
     every = [(p, n) for p, n in naive.patterns(visits, 2, min_length=2) if len(set(p)) == len(p)]
     assert set(listed(found)) <= set(every)
     worth = max((n * comb(len(p), 2) for p, n in every), default=0)
@@ -157,7 +158,7 @@ def test_routes_are_counted_right_and_unlike_each_other(visits):
 def test_a_crawler_is_one_route_among_the_others():
     ordinary, stream = browsing(1, 2_000, range(40)), StreamMiner(max_length=8)
     stream.add(with_crawler(ordinary, CRAWL))
-    found = routes(stream.patterns())
+    found = pick_routes(stream.patterns(), 10)
     assert [route.pages[0] in CRAWL for route in found].count(True) == 1
     assert len(found) == 10
 

@@ -146,6 +146,15 @@ def test_required_steps_start_and_exclude():
     assert (lead.pattern, lead.lift < 1) == (("delivery",), True)
 
 
+def test_with_no_finding_the_commonest_paths_are_counted():
+    found = leads_to(["abg", "cabg", "bga", "ab"], "g")
+    assert [("".join(p.pattern), p.count) for p in found.common] == [
+        ("b", 3),
+        ("ab", 2),
+        ("cab", 1),
+    ]
+
+
 def test_a_page_where_visitors_give_up_is_a_finding():
     visits = [["fast", GOAL]] * 80 + [["fast"]] * 20 + [["slow", GOAL]] * 30 + [["slow"]] * 170
     lifts = {lead.pattern: lead.lift for lead in leads_to(visits, GOAL).paths}

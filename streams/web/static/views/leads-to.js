@@ -2,7 +2,17 @@ import { changed } from "../address.js";
 import { h } from "../dom.js";
 import { count, number, percent, times } from "../format.js";
 import { pageList } from "../inputs.js";
-import { card, empty, figures, pageLink, route, suggestions, table } from "../parts.js";
+import {
+  card,
+  empty,
+  figures,
+  findingsFigure,
+  MOST_FINDINGS,
+  pageLink,
+  route,
+  suggestions,
+  table,
+} from "../parts.js";
 
 export const name = "Leads to";
 export const title = "What leads to a goal";
@@ -18,7 +28,7 @@ export const controls = ({ ask }) => [
 export function load({ ask, state }) {
   if (!state.has("page")) return ask("previous", { limit: 200 });
   const [page, from, exclude] = ["page", "from", "exclude"].map((name) => state.getAll(name));
-  return ask("leads-to", { page, from, exclude });
+  return ask("leads-to", { page, from, exclude, limit: MOST_FINDINGS });
 }
 
 export const records = (answer) => answer.paths ?? [];
@@ -31,7 +41,7 @@ export function draw(answer) {
     figures(
       ["Reached it", number(converted), `of ${count(answer.count, "visit")}`],
       ["Conversion", percent(converted / (answer.count || 1))],
-      ["Findings", number(paths.length), `of ${count(tested, "path")} tried`],
+      findingsFigure(paths, count(tested, "path")),
     ),
     required.length > 0 &&
       card(
@@ -50,9 +60,10 @@ export function draw(answer) {
     paths.length
       ? h(
           "p.hint",
-          "Usual is the conversion of visits that had gone as many pages, and passed as many required steps. The bar is the lift's 95% interval. A path that goes with a goal need not cause it.",
+          "The baseline is the conversion of visits that had gone as many pages, and passed as many required steps. A path that goes with a goal need not cause it.",
         )
       : card(null, whyNone(answer)),
+    answer.common.length > 0 && commonPaths(answer.common),
   ];
 }
 
@@ -62,6 +73,12 @@ function chooseGoal(exits) {
   const links = likely.slice(0, 5).map((page) => pageLink(page, changed({ page })));
   const advice = "See which paths make visitors more, or less, likely to reach it.";
   return card(null, empty("Choose a goal", advice, suggestions("Try", links)));
+}
+
+function commonPaths(paths) {
+  const hint = "Plain counts. Visits that do not convert may take these just as often.";
+  const columns = { Path: (path) => route(path.pattern), Visits: (path) => number(path.count) };
+  return card("Commonest on the way to the goal", h("p.hint", hint), table(paths, columns));
 }
 
 function whyNone({ converted }) {
@@ -80,7 +97,6 @@ function leadTable(leads, all) {
     h(
       `.interval.${lift > 1 ? "good" : "bad"}`,
       { title: `${times(low)} to ${times(high)}` },
-      h("b", times(lift)),
       h("i", {
         role: "img",
         "aria-label": `between ${times(low)} and ${times(high)}`,
@@ -91,7 +107,8 @@ function leadTable(leads, all) {
     Path: (lead) => route(lead.pattern),
     Visits: (lead) => number(lead.count),
     Converted: (lead) => percent(lead.conversion),
-    Usual: (lead) => percent(lead.baseline),
-    Lift: interval,
+    Baseline: (lead) => percent(lead.baseline),
+    Lift: ({ lift }) => h(lift > 1 ? "b.good" : "b.bad", times(lift)),
+    "95% interval": interval,
   });
 }

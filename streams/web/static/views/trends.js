@@ -3,7 +3,7 @@ import { axis, chart, colour, middles } from "../charts.js";
 import { h } from "../dom.js";
 import { count, localTime, number, percent, span, times } from "../format.js";
 import { choice } from "../inputs.js";
-import { card, empty, figures, route, table } from "../parts.js";
+import { card, empty, figures, findingsFigure, MOST_FINDINGS, route, table } from "../parts.js";
 import { hoursBefore, LAST_HOURS } from "../scope.js";
 
 export const name = "Trends";
@@ -15,17 +15,19 @@ export const controls = () =>
 export async function load({ ask, state, window }) {
   const hours = Number(state.get("recent"));
   const split = hours ? hoursBefore(state.get("until") ?? window.until, hours) : null;
-  const found = await ask("trends", { split });
+  const found = await ask("trends", { split, limit: MOST_FINDINGS });
   const page = state.has("page") ? state.getAll("page") : found.trends[0]?.pattern;
   return { ...found, history: page && (await ask("history", { page })) };
 }
 
 export const records = (answer) => answer.trends;
 
-export function draw({ trends, recent, earlier, history, tested }) {
+export function draw({ trends, recent, earlier, history, tested }, { window }) {
   if (!recent.visits || !earlier.visits) {
     const advice =
-      "Trends need visits both before and after a point in time. Choose a longer time.";
+      window.slots.length > 1
+        ? "Trends need visits both before and after a point in time. Choose a longer time."
+        : "All the visits fall in one slot of time, as they do if they carry no times. For a file, wornpath trends compares its end with the rest.";
     return card(null, empty("Nothing to compare yet", advice));
   }
   const steady = `None of ${count(tested, "pattern")} has moved by more than chance would.`;
@@ -33,7 +35,7 @@ export function draw({ trends, recent, earlier, history, tested }) {
     figures(
       ["Earlier visits", number(earlier.visits), span(earlier)],
       ["Recent visits", number(recent.visits), span(recent)],
-      ["Findings", number(trends.length), `of ${count(tested, "pattern")} tried`],
+      findingsFigure(trends, count(tested, "pattern")),
     ),
     history && card("Support over time", route(history.pattern), line(history.slots, recent)),
     card(null, trends.length ? trendTable(trends, history.pattern) : empty("All steady", steady)),
