@@ -1,0 +1,21 @@
+"""Runs every benchmark, each in its own process, and prints their tables."""
+
+import subprocess
+import sys
+
+BENCHMARKS = (
+    "exact",
+    "commands",
+    "condensed",
+    "stream",
+    "window",
+    "scaling",
+    "worker",
+    "service",
+    "queries",
+    "logs",
+)
+
+for name in BENCHMARKS:
+    print(f"\n## {name}", flush=True)
+    subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)
