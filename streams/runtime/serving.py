@@ -15,12 +15,15 @@ from streams.settings import Worker
 def listen(settings: Worker) -> socket.socket:
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     try:
-        return socket.create_server((settings.host, settings.port), family=family)
+        listener = socket.create_server((settings.host, settings.port), family=family)
     except OSError as error:
         cause = (error.strerror or "").partition(" (")[0].lower()
         raise UserError(
             f"cannot listen on {settings.host}:{settings.port}: {cause}; set another host or port"
         ) from None
+    # Connections inherit this. Without it each answer's body waits 40 ms for its header's ack.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def own_url(settings: Worker) -> str:
