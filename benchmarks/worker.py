@@ -8,21 +8,25 @@ import random
 import sys
 import time
 from collections import Counter, defaultdict
+from functools import partial
 from itertools import cycle
 from statistics import quantiles
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
 
 from benchmarks import peers
-from benchmarks.rates import deployment, idle_agent_rate, peer_rate, worker_rate
+from benchmarks.rates import Rate, deployment, idle_agent_rate, peer_rate, worker_rate
 from benchmarks.timing import heading, row
 from benchmarks.workloads import load
+from mining import mine
+from mining.thresholds import threshold
 from streams.runtime.clients import client_config, reader_config
 from streams.settings import Settings
 from tests.kafka.broker import running_broker
 from tests.service.answers import answer, assert_is_exact, assert_keeps_ssm_promise
 
 PASSES = 6  # over nasa, so that the wait for the last batch is a small part of the time
+MINERS = ("effspm PrefixProjection", "effspm BTMiner", "SPMF PrefixSpan")
 SENDING_SECONDS = 15
 HISTORY_VISITS = 2_000_000
 
@@ -38,13 +42,18 @@ def rate(brokers, nasa):
         ours = worker_rate(kafka, kafka.topics.visits, records, lambda w: w.visits().get("nasa", 0))
         assert_is_exact(answer(kafka.workers[0], "nasa", "window"), visits)
         assert_keeps_ssm_promise(answer(kafka.workers[0], "nasa", "all"), visits)
-    idle = idle_agent_rate(brokers, records[: len(nasa)])
+    idle = idle_agent_rate(brokers, records[:50_000])
     program = peers.install() / "bin" / "python", "-P", peers.HERE / "quix_peer.py"
-    quix = peer_rate(brokers, records[:205_000], *program)
+    quix = peer_rate(brokers, records[: len(nasa)], *program)
+    batch = nasa[: Settings().batch_max]
+    least = threshold(Settings().support, len(batch))
+    miner = peers.fastest([(batch, least)], partial(mine, batch, min_count=least), MINERS, limit=30)
+    fed = Rate(*(1 / (1 / gathering + miner.seconds / len(batch)) for gathering in quix))
     heading("Working off a backlog", "Rate", "The worker is faster by")
     row("The worker, both views", ours, "")
     row("A Faust agent that does nothing", idle, ours.against(idle))
-    row("Quix Streams feeding effspm's BTMiner", quix, ours.against(quix))
+    row("Quix Streams, only gathering batches", quix, ours.against(quix))
+    row(f"The same, plus the time of {miner.peer} on each", fed, ours.against(fed))
 
 
 def delays(kafka, nasa, sites, per_second):
@@ -67,8 +76,8 @@ def delays(kafka, nasa, sites, per_second):
             site = rng.choice(sites)
             producer.produce(kafka.topics.visits, record(next(visits), site), partition=0)
             sent_at[site].append(started + sent / per_second)
+            producer.poll(0)
             sent += 1
-        producer.poll(0)
         for message in consumer.consume(10_000, 0.01):
             status = json.loads(message.value())
             if status["view"] == "all":

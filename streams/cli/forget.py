@@ -15,14 +15,12 @@ def command(site: str, settings: Settings) -> None:
     Visits that arrive after it start the site afresh.
     """
     from streams.ingest.records import SITE_NAME, SITE_NAME_RULE
-    from streams.runtime.clients import connect, publish
-    from streams.runtime.topics import partition_counts
+    from streams.runtime.clients import publish
+    from streams.runtime.sender import existing_partitions
     from streams.stages.forgetting import forget
 
     if not SITE_NAME.match(site):
         raise UserError(f"{site!r}: {SITE_NAME_RULE}")
-    partitions = partition_counts(connect(settings)).get(settings.topics.by_site)
-    if not partitions:
-        raise UserError(f"no worker named {settings.name} has run at {settings.brokers}; set name")
+    partitions = existing_partitions(settings, settings.topics.by_site)
     publish(settings, forget(site, settings, partitions))
     click.echo(f"Asked the workers to forget {site}.")

@@ -45,6 +45,7 @@ def build_app(
         topic_allow_declare=False,
         topic_disable_leader=True,
         agent_supervisor=mode.CrashingSupervisor,
+        recovery_consistency_check=False,  # it takes a broker that is starting for lost records
         stream_wait_empty=False,
         Table=Table,
         TableManager=Tables,

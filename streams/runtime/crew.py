@@ -102,23 +102,21 @@ class Crew:
 
     def _task(self, tp: TP, claim: Claim) -> Task:
         counts = self.cluster.partitions
-        place = Place(
-            tp.topic, tp.partition, counts[tp.topic], counts[self.settings.topics.by_site]
-        )
+        internal = counts[self.settings.topics.by_site]
+        place = Place(tp.topic, tp.partition, counts[tp.topic], internal)
         copy = LocalCopy(self.app.tables[claim.changelog].data, tp.partition)
         return Task(self._kinds[tp.topic].name, place, claim, copy, self.cluster)
 
     def _run(self, tp: TP, task: Task) -> None:
+        """A task's thread. What fails after the task was stopped no longer matters."""
         try:
             source = self.cluster.source(*tp)
             may_replay = self._replays[tp] < MAX_REPLAYS
-            stage, position = open_task(
-                task, self._kinds[tp.topic], self.settings, source, may_replay
-            )
+            kind = self._kinds[tp.topic]
+            stage, position = open_task(task, kind, self.settings, source, may_replay)
             del self._replays[tp]
-            asyncio.run_coroutine_threadsafe(
-                self._seek(tp, task, position.offset), self.app.loop
-            ).result()
+            seek = self._seek(tp, task, position.offset)
+            asyncio.run_coroutine_threadsafe(seek, self.app.loop).result()
             task.run(stage, position)
         except Exception as error:
             with self._lock:
@@ -183,13 +181,15 @@ class Crew:
         if tasks is None or not self._is_member:  # another worker may have taken over and moved on
             raise Unavailable
         task = tasks.get(tp)
-        if task and task.has_stepped:
+        if task and not task.has_stepped:
+            raise Unavailable
+        if task:
             return task
         changelog = self._changelog(tp).topic
         for url, tables in self.app.router.table_metadata(changelog).items():
             if partition in tables.get(changelog, ()) and url != str(self.app.conf.canonical_url):
                 raise Elsewhere(url.rstrip("/"), lambda: self._tasks is not tasks)
-        raise Unavailable
+        raise Unavailable("two workers seem to have one address; give each its own advertised_url")
 
     @property
     def _is_member(self) -> bool:

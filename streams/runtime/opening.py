@@ -2,6 +2,7 @@
 
 from streams.errors import UserError
 from streams.runtime import metrics
+from streams.runtime.claim import Setback
 from streams.runtime.ledger import CLAIM, Damaged, Position
 from streams.runtime.resuming import Source, resume
 from streams.runtime.task import Task
@@ -16,10 +17,10 @@ def open_task(
     try:
         records = task.copy.read()
         if records.get(CLAIM) != task.claim.token:
-            raise Damaged("it does not end at this worker's claim")
+            raise Setback(f"the recovery of {source.name} did not end at this worker's claim")
         stored = task.ledger.load(records)
         if may_replay and source.contradicts(task.ledger.position):
-            raise Damaged("it disagrees with the group's offset")
+            raise Damaged("its position disagrees with Kafka's offsets")
     except Damaged as error:
         if may_replay:
             raise Damaged(f"replaying the state of {source.name}, as {error}") from error

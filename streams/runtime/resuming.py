@@ -24,8 +24,9 @@ class Source(NamedTuple):
     set_by_a_step: bool  # and not by a person with Kafka's tools
 
     def contradicts(self, stored: Position | None) -> bool:
-        """Whether a step has committed input that the stored state does not account for."""
-        return self.set_by_a_step and self.group_offset != (stored.offset if stored else None)
+        """Whether the position is past the end, or not where the last step left the group."""
+        offset = stored.offset if stored else None
+        return (offset or 0) > self.end or (self.set_by_a_step and self.group_offset != offset)
 
 
 def resume(

@@ -67,7 +67,7 @@ def run(
 def _spare_the_collector() -> None:
     """A fetch is thousands of short-lived objects without cycles; scanning them is wasted."""
     gc.freeze()
-    gc.set_threshold(200_000)
+    gc.set_threshold(50_000)
 
 
 async def _until_stopped(crew: Crew, on_ready: Callable[[], None]) -> None:

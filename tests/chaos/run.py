@@ -8,7 +8,7 @@ from collections import Counter, deque
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from pathlib import Path
-from signal import SIGKILL, SIGSTOP
+from signal import SIGKILL, SIGSTOP, SIGTERM, signal
 from threading import Lock
 
 import click
@@ -20,9 +20,9 @@ from tests.chaos.traffic import SETTINGS, Traffic
 from tests.kafka.broker import Broker
 from tests.kafka.deployment import Deployment
 
-TAKEOVER_SECONDS = 3
-FAULTS_IN_A_ROW = 10
-TRAP_SECONDS = 10  # after this a worker is struck wherever it is, since it may have no task
+TAKEOVER_SECONDS = 2
+FAULTS_IN_A_ROW = 25
+TRAP_SECONDS = 5  # after this a worker is struck wherever it is, since it may have no task
 COMPACT_SOON = {
     "segment.ms": 3000,
     "delete.retention.ms": 30_000,
@@ -44,7 +44,7 @@ class Chaos:
 
     def __init__(self, broker, kafka, traffic, plan, say):
         self.broker, self.kafka, self.traffic, self.say = broker, kafka, traffic, say
-        self.plan = deque(plan)
+        self.plan = plan
         self.workers = [kafka.worker(wait=False) for _ in range(3)]
         self.seen = Counter()
         self.seen_at = time.monotonic()
@@ -70,7 +70,7 @@ class Chaos:
         while True:
             worker = self.workers[seat]
             self.wait_until_ready(worker)
-            time.sleep(rng.uniform(0, 1))
+            time.sleep(rng.uniform(0, 0.4))
             while self.struck.total() >= self.calm_at and self.plan:
                 time.sleep(0.1)
                 self.wait_until_ready(worker)
@@ -84,12 +84,12 @@ class Chaos:
                     self.broker.start()
             elif fault == "remove and add":
                 assert worker.stop() == 0, worker.log
-                time.sleep(rng.uniform(0, 2 * TAKEOVER_SECONDS))
+                time.sleep(rng.uniform(0, TAKEOVER_SECONDS))
                 with self.one_at_a_time:
                     self.workers[seat] = self.kafka.worker(wait=False)
             elif fault == "pause":
                 point = self.trap(worker, point, SIGSTOP)
-                time.sleep(TAKEOVER_SECONDS * rng.uniform(1.2, 2.5))
+                time.sleep(TAKEOVER_SECONDS * rng.uniform(1.2, 2))
                 worker.resume()
             else:
                 point = self.trap(worker, point, SIGKILL)
@@ -142,7 +142,7 @@ class Chaos:
 
 
 def run(plan, seed, folder, without=None, say=lambda _: None):
-    """Strike with each fault of the plan, and then check every promise."""
+    """Strike with each fault of the plan, a deque, and then check every promise."""
     window = {"window_hours": 168 / 3600, "takeover_seconds": TAKEOVER_SECONDS}
     with Broker() as broker, Deployment(broker.address, folder, **SETTINGS, **window) as kafka:
         kafka.program = faults.PROGRAM
@@ -169,12 +169,15 @@ def run(plan, seed, folder, without=None, say=lambda _: None):
 @click.option("--seed", default=0)
 @click.option("--without", type=click.Choice(["fencing", "fetch-guard"]), help="Expect a failure.")
 def main(number, seed, without):
+    """SIGTERM ends the faults early, and goes on to the checks."""
     rng, plan = random.Random(seed), []
     while len(plan) < number:
-        plan += rng.sample([*DECK, *DECK, BROKER_RESTART], 2 * len(DECK) + 1)
+        plan += rng.sample([*DECK * 4, BROKER_RESTART], 4 * len(DECK) + 1)
+    plan = deque(plan[:number])
+    signal(SIGTERM, lambda *_: plan.clear())
     folder = Path(tempfile.mkdtemp(prefix="wornpath-chaos-"))
     click.echo(f"The workers' logs are in {folder}")
-    click.echo(f"Every promise held: {run(plan[:number], seed, folder, without, click.echo)}")
+    click.echo(f"Every promise held: {run(plan, seed, folder, without, click.echo)}")
 
 
 if __name__ == "__main__":

@@ -1,3 +1,5 @@
+from collections import deque
+
 from tests.chaos.run import BROKER_RESTART, run
 
 PLAN = [
@@ -11,4 +13,4 @@ PLAN = [
 
 
 def test_every_promise_holds_through_one_fault_of_each_kind(tmp_path):
-    assert sum(run(PLAN, seed=1, folder=tmp_path)["faults"].values()) == len(PLAN)
+    assert sum(run(deque(PLAN), seed=1, folder=tmp_path)["faults"].values()) == len(PLAN)

@@ -3,7 +3,7 @@
 import json
 import random
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from functools import cache
 from itertools import count, groupby
 from threading import Event, Thread
@@ -12,6 +12,7 @@ from types import SimpleNamespace
 from confluent_kafka import Producer
 
 from streams.runtime.clients import client_config
+from tests.kafka.waiting import eventually
 from tests.service import answers
 
 SITES = [f"site-{number}" for number in range(12)]
@@ -76,7 +77,8 @@ class Traffic:
         self._producer.produce(topic, "\n".join(map(json.dumps, lines)), rng.randbytes(4))
 
     def assert_all_promises_hold(self, worker, seconds=180):
-        worker.wait_for_visits(self.totals, seconds)
+        eventually(lambda: Counter(worker.visits()) >= Counter(self.totals), seconds)
+        assert worker.visits() == self.totals, f"counted {worker.visits()}, sent {self.totals}"
         time.sleep(1)  # a consumer sees a transaction a moment after its producer does
         reader = SimpleNamespace(topics=self._kafka.topics, fold=cache(self._kafka.fold))
         for site, sent in self.sent.items():

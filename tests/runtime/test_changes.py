@@ -51,4 +51,4 @@ def test_other_settings_keep_the_state_and_forget_deletes_it(kafka):
 
 
 def test_forget_says_when_no_worker_has_that_name(kafka):
-    assert kafka.run("forget", "shop").stderr.startswith("Error: no worker named")
+    assert kafka.run("forget", "shop").stderr.startswith("Error: there is no topic")

@@ -82,6 +82,8 @@ def test_a_quiet_partition_holds_up_a_fetch_only_briefly(shared):
 
 def test_partitions_added_to_the_input_are_read(shared):
     kafka, worker = shared
+    kafka.produce(kafka.topics.visits, ["near"])
+    wait_for(worker, "near", 1)
     topic, before = kafka.topics.visits, worker.visits()
     kafka.admin.create_partitions([NewPartitions(topic, 5)])[topic].result()
     other = kafka.worker()  # whose joining spares the wait for the next look at the topics

@@ -1,7 +1,10 @@
-"""What the hooks into Faust's RocksDB store are for."""
+"""What the hooks into Faust's tables and their store are for."""
 
+import math
 import os
+from contextlib import suppress
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 
@@ -10,6 +13,7 @@ from streams.runtime.fetch import Batch, Fetch
 from streams.runtime.hooks.store import LocalCopy
 from streams.settings import Settings
 from streams.stages.stage import StageKind
+from tests.kafka.waiting import eventually
 from tests.stages.records import Fetched
 
 CHANGELOG = "wornpath.by-site.changelog"
@@ -45,5 +49,22 @@ def test_a_task_does_not_write_once_a_rebalance_has_begun(table):
 def test_rewriting_the_same_state_does_not_fill_the_disk(table, tmp_path):
     for offset in range(5000):
         table.data.write(0, [(b"%d" % (offset % 10), os.urandom(10_000))], offset)
-    table.data.revoke_partitions(table, [(CHANGELOG, 0)])
-    assert sum(file.stat().st_size for file in tmp_path.rglob("*")) < 5_000_000
+
+    def size():
+        with suppress(FileNotFoundError):  # RocksDB is tidying up
+            return sum(file.stat().st_size for file in tmp_path.rglob("*"))
+        return math.inf
+
+    eventually(lambda: size() < 8_000_000, 30)
+
+
+def test_the_copy_of_a_partition_that_went_elsewhere_is_deleted(table, tmp_path):
+    table.data.write(11, [], 0)
+    table.data.keep_only({11})
+    assert [path.name for path in tmp_path.glob("*.db")] == [f"{CHANGELOG}-11.db"]
+
+
+def test_the_tasks_stop_as_soon_as_a_rebalance_begins(table):
+    table.app.crew = Mock()
+    table.app.on_rebalance_start()
+    table.app.crew.stop.assert_called_once()

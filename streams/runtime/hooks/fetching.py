@@ -29,8 +29,7 @@ class ConsumerThread(Membership):
         return consumer
 
     async def _fetch_records(self, consumer: Any, wanted: set[Any], **limits: Any) -> Any:
-        subscriptions = consumer._subscription
-        assignment = subscriptions.subscription.assignment
+        assignment = consumer._subscription.subscription.assignment
         states = {tp: assignment.state_value(tp) for tp in wanted} if assignment else {}
         starts = {tp: s.position for tp, s in states.items() if s and s.has_valid_position}
         if not starts:  # to aiokafka, no partitions means all

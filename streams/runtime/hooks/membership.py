@@ -21,7 +21,13 @@ ADVICE = {
 
 class Membership(AIOKafkaConsumerThread):  # type: ignore[misc]
     async def on_start(self) -> None:
-        await super().on_start()
+        try:
+            await super().on_start()
+        except errors.KafkaError as error:
+            self.app.crew.fail(
+                UserError(f"cannot reach Kafka at {self.app.crew.settings.brokers}: {error}")
+            )
+            return
         coordinator = self._consumer._coordinator
         heartbeat = coordinator._do_heartbeat
 
@@ -45,6 +51,11 @@ class Membership(AIOKafkaConsumerThread):  # type: ignore[misc]
                 self.app.crew.fail(UserError(advice) if advice else Setback(repr(error)))
             await self.sleep(CHECK_SECONDS)
 
+    async def on_partitions_revoked(self, revoked: object) -> None:
+        """Whoever leads the group must know of every partition that it is about to share out."""
+        await super().on_partitions_revoked(revoked)
+        await self._consumer._client.force_metadata_update()
+
     async def on_partitions_assigned(self, *assignment: object) -> None:
         """aiokafka would send no heartbeat until all is claimed, however long that takes."""
         self._consumer._coordinator._start_heartbeat_task()
@@ -55,8 +66,4 @@ class Membership(AIOKafkaConsumerThread):  # type: ignore[misc]
             await super().on_thread_stop()
 
     def rejoin(self) -> None:
-        async def with_fresh_metadata() -> None:
-            await self._consumer._client.force_metadata_update()
-            self._consumer._coordinator.request_rejoin()
-
-        asyncio.run_coroutine_threadsafe(with_fresh_metadata(), self.thread_loop)
+        self.thread_loop.call_soon_threadsafe(self._consumer._coordinator.request_rejoin)

@@ -24,13 +24,19 @@ class Tables(TableManager):  # type: ignore[misc]
         super().on_rebalance_start()
         self.app.crew.stop()
 
-    async def on_rebalance(self, assigned: set[Any], *changes: Any) -> None:
-        await self.app.crew.claim(assigned)
+    async def on_rebalance(
+        self, assigned: set[Any], revoked: Any, new: Any, generation: int
+    ) -> None:
+        crew = self.app.crew
+        await crew.claim(assigned)
+        for changelog, table in self.items():
+            own = [tp for tp in assigned if tp.topic == changelog]
+            table.data.keep_only(
+                {tp.partition for tp in own if not crew.must_replay(tp, table.data)}
+            )
         for tp in assigned:
             self.recovery.revoke(tp)  # go on from what the disk holds, not from what was fetched
-            if tp.topic in self and self.app.crew.must_replay(tp, self[tp.topic].data):
-                self[tp.topic].data.drop(tp.partition)
-        await super().on_rebalance(assigned, *changes)
+        await super().on_rebalance(assigned, revoked, assigned, generation)
 
     def on_actives_ready(self) -> None:
         super().on_actives_ready()

@@ -59,7 +59,8 @@ class Store(rocksdb.Store):  # type: ignore[misc]
 
     def drop(self, partition: int) -> None:
         """Delete the local copy, so that the next recovery replays the whole changelog."""
-        self._close(partition)
+        with suppress(Exception):  # it may not be open, and a damaged one fails even to close
+            self._dbs.pop(partition).close()
         shutil.rmtree(self.partition_path(partition), ignore_errors=True)
 
     def apply_changelog_batch(self, batch: Iterable[Any], to_key: Any, to_value: Any) -> None:
@@ -73,35 +74,23 @@ class Store(rocksdb.Store):  # type: ignore[misc]
         except UserError as error:  # recovery would only log it, and wait for ever
             self.app.crew.fail(error)
 
-    def revoke_partitions(self, table: Any, tps: Iterable[Any]) -> None:
-        for topic, partition in tps:
-            if topic == self.table_name:
-                self._close(partition)
-
-    def _close(self, partition: int) -> None:
-        with suppress(Exception):  # a damaged database fails even to close
-            self._dbs.pop(partition).close()
+    def keep_only(self, partitions: set[int]) -> None:
+        """A copy that is no longer kept up would go stale, and keep what was since forgotten."""
+        for path in self.path.glob(f"{self.table_name}-*.db"):
+            if (partition := int(path.stem.rpartition("-")[2])) not in partitions:
+                self.drop(partition)
 
     def persisted_offset(self, tp: Any) -> int | None:
+        """This is the first use of a partition's copy, so one that will not open shows here."""
         try:
             offset: int | None = super().persisted_offset(tp)
         except Exception as error:
-            self._start_over(tp.partition, error)
-            self._db_for_partition(tp.partition)
+            log.warning("replaying a changelog", extra={"table": self.table_name, "cause": error})
+            self.drop(tp.partition)
+            with self._writing():
+                self._db_for_partition(tp.partition)
             return None
         return offset
-
-    def _open_for_partition(self, partition: int) -> Any:
-        try:
-            return super()._open_for_partition(partition)
-        except Exception as error:
-            self._start_over(partition, error)
-        with self._writing():
-            return super()._open_for_partition(partition)
-
-    def _start_over(self, partition: int, cause: Exception) -> None:
-        log.warning("replaying a changelog", extra={"table": self.table_name, "cause": cause})
-        self.drop(partition)
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
