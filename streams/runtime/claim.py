@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Producer, TopicPartition
+from confluent_kafka import KafkaError, KafkaException, Message, Producer, TopicPartition
 
 from streams.errors import UserError
 from streams.runtime.clients import client_config
@@ -84,7 +84,7 @@ class Claim:
         outputs: Sequence[Output],
         changes: Sequence[Change],
         offset: TopicPartition | None,
-        group: Consumer,
+        group: Any,
     ) -> None:
         """Publish the outputs, the changes and the group's offset, all or none."""
         producer = self._producer
@@ -96,8 +96,7 @@ class Claim:
                 self._produce(self.changelog, key, value, self.partition)
             self._produce(self.changelog, *changes[-1], self.partition, self._delivered)
             if offset:
-                metadata = group.consumer_group_metadata()
-                producer.send_offsets_to_transaction([offset], metadata, TIMEOUT_SECONDS)
+                producer.send_offsets_to_transaction([offset], group, TIMEOUT_SECONDS)
             producer.commit_transaction(TIMEOUT_SECONDS)
 
     def _produce(

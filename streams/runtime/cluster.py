@@ -19,7 +19,10 @@ class Cluster:
         self.is_mock = is_mock
         self.settings = settings
         self.admin = connect(settings)
-        self.group = Consumer(reader_config(settings) | {"reconnect.backoff.max.ms": 1000})
+        # Reading committed, it would wait for others' open transactions, which only a claim ends.
+        never_waits = {"isolation.level": "read_uncommitted", "reconnect.backoff.max.ms": 1000}
+        self._group = Consumer(reader_config(settings) | never_waits)
+        self.group_metadata = self._group.consumer_group_metadata()
         self.partitions: dict[str, int] = {}
         self.topic_ids: dict[str, str] = {}
 
@@ -27,7 +30,7 @@ class Cluster:
         """Learn how the topics stand now, and create what is missing."""
         with kafka_failures("look up the topics"):
             self.partitions = topics.prepare(self.admin, self.settings)
-            self.group.list_topics(timeout=TIMEOUT_SECONDS)  # or it would miss new partitions
+            self._group.list_topics(timeout=TIMEOUT_SECONDS)  # or it would miss new partitions
             if self.is_mock:  # it answers no admin request, and forgets everything when it ends
                 self.topic_ids = self.topic_ids or dict.fromkeys(self.partitions, str(uuid4()))
                 return
@@ -50,8 +53,8 @@ class Cluster:
     def source(self, topic: str, partition: int) -> Source:
         where = TopicPartition(topic, partition)
         with kafka_failures(f"look up the offsets of {topic}"):
-            first, end = self.group.get_watermark_offsets(where, TIMEOUT_SECONDS)
-            [committed] = self.group.committed([where], TIMEOUT_SECONDS)
+            first, end = self._group.get_watermark_offsets(where, TIMEOUT_SECONDS)
+            [committed] = self._group.committed([where], TIMEOUT_SECONDS)
         return Source(
             name=f"partition {partition} of {topic}",
             topic_id=self.topic_ids[topic],

@@ -25,8 +25,11 @@ class Source(NamedTuple):
 
     def contradicts(self, stored: Position | None) -> bool:
         """Whether the position is past the end, or not where the last step left the group."""
-        offset = stored.offset if stored else None
-        return (offset or 0) > self.end or (self.set_by_a_step and self.group_offset != offset)
+        if stored is None or stored.topic_id != self.topic_id:
+            return self.set_by_a_step
+        return stored.offset > self.end or (
+            self.set_by_a_step and self.group_offset != stored.offset
+        )
 
 
 def resume(

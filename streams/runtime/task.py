@@ -125,7 +125,7 @@ class Task:
         changes = self.ledger.record(step.writes, position)
         with metrics.commit_seconds.labels(self.name).time():
             self.claim.commit(
-                step.outputs, changes, offset if has_moved else None, self._cluster.group
+                step.outputs, changes, offset if has_moved else None, self._cluster.group_metadata
             )
         self.has_committed = True
         self.copy.write(changes, self.claim.offset)

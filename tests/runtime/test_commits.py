@@ -4,9 +4,10 @@ from collections import Counter
 from signal import SIGKILL, SIGSTOP
 
 import pytest
-from confluent_kafka import Producer
+from confluent_kafka import Producer, TopicPartition
 
 from streams.runtime.clients import client_config
+from streams.runtime.cluster import Cluster
 from streams.runtime.topics import changelog_of
 from tests.chaos import faults
 from tests.kafka.waiting import eventually
@@ -49,3 +50,15 @@ def test_a_fenced_task_starts_over_from_what_is_committed(tally):
     worker.wait_for_visits({"a": 1})
     assert worker.metric("wornpath_setbacks_total") == 1
     assert "fenced" in worker.log
+
+
+def test_looking_up_offsets_does_not_wait_for_a_frozen_workers_transaction(kafka):
+    cluster = Cluster(kafka.settings, is_mock=False)
+    cluster.survey()
+    frozen = Producer(client_config(kafka.settings) | {"transactional.id": kafka.settings.name})
+    frozen.init_transactions(60)
+    frozen.begin_transaction()
+    offset = TopicPartition(kafka.topics.visits, 0, 7)
+    frozen.send_offsets_to_transaction([offset], cluster.group_metadata, 60)
+    assert cluster.source(kafka.topics.visits, 0).group_offset is None
+    frozen.abort_transaction(60)
