@@ -53,6 +53,7 @@ def test_a_fenced_task_starts_over_from_what_is_committed(tally):
 
 
 def test_looking_up_offsets_does_not_wait_for_a_frozen_workers_transaction(kafka):
+    kafka.produce(kafka.topics.visits, ["so that its leader is ready"], partition=0)
     cluster = Cluster(kafka.settings, is_mock=False)
     cluster.survey()
     frozen = Producer(client_config(kafka.settings) | {"transactional.id": kafka.settings.name})
