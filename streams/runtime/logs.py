@@ -1,5 +1,6 @@
 """One line of JSON for each thing that an operator should know."""
 
+import faulthandler
 import logging
 
 from pythonjsonlogger.msgspec import MsgspecFormatter
@@ -10,6 +11,7 @@ NEVER = logging.CRITICAL + 1
 
 
 def start_logging(level: str) -> None:
+    faulthandler.enable(file=2)  # a crash in compiled code would otherwise leave no trace
     handler = logging.StreamHandler()
     names = {"levelname": "level"}
     formatter = MsgspecFormatter("%(levelname)s %(message)s", rename_fields=names, timestamp="time")

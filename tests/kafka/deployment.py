@@ -183,7 +183,7 @@ class Worker:
 
         def answer():
             if not self.is_running:
-                raise RuntimeError(f"the worker has exited:\n{self.log}")
+                raise RuntimeError(f"the worker exited with {self.process.poll()}:\n{self.log}")
             try:
                 response = self.request(path, **params)
             except httpx.TransportError:
