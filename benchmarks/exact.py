@@ -1,4 +1,4 @@
-"""`mine` against the fastest peer. Arguments name the data sets; the default is all of them."""
+"""`mine` against the fastest peer. Arguments name the data sets, and may name the peers."""
 
 import sys
 from functools import partial
@@ -29,11 +29,12 @@ def compare(name, support, rivals):
         *ratios,
     )
     # The next case tries this winner first, and no longer the two that are far the slowest.
-    rivals[:] = dict.fromkeys([peer.peer, *peers.ALL[:-2]])
+    rivals[:] = dict.fromkeys([peer.peer, *(p for p in rivals if p not in peers.ALL[-2:])])
     return peer.seconds / ours
 
 
 def main(names):
+    named = [peer for peer in peers.ALL if peer in names]
     for sets in (REAL, GENERATED):
         cases = [(name, s) for name in sets if name in names for s in sets[name]]
         if cases:
@@ -47,7 +48,7 @@ def main(names):
                 "Ratio",
                 "Ratio, encoded",
             )
-            rivals = {name: list(peers.ALL) for name in sets}
+            rivals = {name: list(named or peers.ALL) for name in sets}
             ratios = [compare(name, support, rivals[name]) for name, support in cases]
             print(f"\nLeast {min(ratios):.1f}, geometric mean {geometric_mean(ratios):.1f}.")
 

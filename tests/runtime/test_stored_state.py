@@ -1,3 +1,5 @@
+import re
+
 import msgspec
 import pytest
 
@@ -26,4 +28,4 @@ def test_the_state_of_every_release_opens_and_goes_on(kafka, format):
     answers.assert_topics_agree_with_api(kafka, worker, "shop")
     assert worker.get("/api/sites/shop/funnel", page=["/rare-0", "/a"])["steps"][-1]["count"] == 1
     assert worker.get("/api/health")["lines"] == 3
-    assert "replaying" not in worker.log
+    assert not re.search("checksum|unreadable", worker.log)
