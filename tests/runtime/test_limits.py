@@ -3,6 +3,7 @@
 import json
 import resource
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
@@ -10,12 +11,20 @@ import pytest
 from streams.ingest.records import MAX_PAGE_LENGTH, MAX_PAGES
 from streams.runtime.fetch import MAX_BATCH_BYTES, MAX_BATCH_RECORDS
 from tests.kafka.waiting import eventually
+from tests.mining.traffic import real_set
 
 ROOM_BYTES = 600 * 2**20
 PACKED = {"compression.type": "zstd", "message.max.bytes": 10**9}
 
+pytestmark = pytest.mark.skipif(not hasattr(psutil.Process, "rlimit"), reason="needs Linux")
 
-@pytest.mark.skipif(not hasattr(psutil.Process, "rlimit"), reason="needs Linux")
+
+def cap_memory(worker):
+    process = psutil.Process(worker.process.pid)
+    cap = process.memory_info().data + ROOM_BYTES
+    process.rlimit(resource.RLIMIT_DATA, (cap, cap))
+
+
 def test_each_limit_gives_a_counted_drop_and_the_worker_goes_on(kafka):
     def dropped(**labels):
         return worker.metric("wornpath_dropped_total", **labels)
@@ -25,9 +34,7 @@ def test_each_limit_gives_a_counted_drop_and_the_worker_goes_on(kafka):
     worker = kafka.worker()
     kafka.produce(visits, [["/"]])
     worker.wait_for_visits({"default": 1})
-    process = psutil.Process(worker.process.pid)
-    cap = process.memory_info().data + ROOM_BYTES
-    process.rlimit(resource.RLIMIT_DATA, (cap, cap))
+    cap_memory(worker)
 
     kafka.produce(visits, [["/"] * (MAX_PAGES + 1), ["/" * (MAX_PAGE_LENGTH + 1)], "[" * 10**5])
     eventually(lambda: dropped() == 3)
@@ -51,3 +58,20 @@ def test_each_limit_gives_a_counted_drop_and_the_worker_goes_on(kafka):
     assert len(worker.visits()) == 20
     assert worker.metric("wornpath_setbacks_total") == 0
     assert all(json.loads(line)["level"] == "INFO" for line in worker.log.splitlines())
+
+
+def test_a_flood_of_costly_questions_is_refused_and_mining_goes_on(kafka):
+    kafka.configure(partitions=1, support=0.3, query_seconds=1, takeover_seconds=30)
+    worker, visits = kafka.worker(), real_set("fifa")[:5_000]
+    kafka.produce(kafka.topics.visits, visits)
+    worker.wait_for_visits({"default": len(visits)})
+    cap_memory(worker)
+
+    def ask(number):
+        return worker.request("/api/sites/default/patterns", support=0.002 + number / 1e5)
+
+    with ThreadPoolExecutor(40) as pool:
+        statuses = {answer.status_code for answer in pool.map(ask, range(40))}
+    assert 429 in statuses and statuses <= {400, 429, 504}
+    kafka.produce(kafka.topics.visits, [["/"]])
+    worker.wait_for_visits({"default": len(visits) + 1})
