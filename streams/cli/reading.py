@@ -36,13 +36,17 @@ class Files:
     health: bool = False
     settings: Settings = field(default_factory=Settings)
 
-    def read(self) -> "dict[str, Traffic]":
-        """Visits by site; if there are none, one empty site. Reports go to standard error."""
-        from streams.ingest.files import Reader, choose_site
-        from streams.ingest.records import DEFAULT_SITE, SITE_NAME, SITE_NAME_RULE
+    def __post_init__(self) -> None:
+        from streams.ingest.records import SITE_NAME, SITE_NAME_RULE
 
         if self.site is not None and not SITE_NAME.match(self.site):
             raise UserError(f"--site: {SITE_NAME_RULE}")
+
+    def read(self) -> "dict[str, Traffic]":
+        """Visits by site; if there are none, one empty site. Reports go to standard error."""
+        from streams.ingest.files import Reader, choose_site
+        from streams.ingest.records import DEFAULT_SITE
+
         reader = Reader(self.settings, self.format, self.encoding)
         with _progress(self.paths) as advance, _without_garbage_collection():
             for path in self.paths:

@@ -71,10 +71,6 @@ def _visits(files: Files, refuse: Callable[[str], None]) -> tuple[Runs, int]:
 
 
 def _check_raw_lines(files: Files) -> None:
-    from streams.ingest.records import SITE_NAME, SITE_NAME_RULE
-
-    if files.site is not None and not SITE_NAME.match(files.site):
-        raise UserError(f"--site: {SITE_NAME_RULE}")
     if flags := click_flags():
         raise UserError(f"--clicks sends lines as they are; give {flags[0]} to the worker")
     for path in files.paths:
