@@ -16,6 +16,7 @@ from streams.stages.dispatches import (
     fitted,
     heartbeat_seconds,
     pieces_of,
+    take_hints,
 )
 from streams.stages.kept_tally import KeptTally
 from streams.stages.rejected import rejection
@@ -89,10 +90,11 @@ class ClickIntake:
         self._sieve.trails.clear()
         progress = [(site, self._progress(site, last, now)) for site, last in last_clicks.items()]
 
-        step = Step(self._reports)
+        step, topic = Step(self._reports), self._settings.topics.by_visitor
+        keeper = place.partition % len(shares)
+        step.outputs += (Output(topic, None, value, keeper) for value in take_hints(tally))
         for stitcher, pieces in enumerate(shares):
             dispatch = Dispatch(place.partition, place.partitions, now, caught_up, pieces, progress)
-            topic = self._settings.topics.by_visitor
             step.outputs += (Output(topic, None, value, stitcher) for value in fitted(dispatch))
         if self._parser.header != self._stored_header:
             self._stored_header = self._parser.header

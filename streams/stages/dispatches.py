@@ -1,14 +1,16 @@
 """What a click intake task sends to a stitcher task. A visitor is only a keyed hash here."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 import msgspec
 from msgspec.structs import replace
 
 from streams.ingest.stitching import CLICK_SIZE, Trail
+from streams.ingest.tally import Tally
 from streams.stages.stage import MAX_RECORD_BYTES
 
-PIECE_CLICKS = 50  # few enough to fit a record, whatever their pages
+PIECE_CLICKS = HINT_PAGES = 50  # few enough to fit a record, whatever their pages
 
 
 class Piece(msgspec.Struct, array_like=True, gc=False):
@@ -37,12 +39,19 @@ class Dispatch(msgspec.Struct, array_like=True, tag="clicks-1"):
     progress: list[tuple[str, Progress]]  # of every site that was heard, whoever got its clicks
 
 
+class Hints(msgspec.Struct, array_like=True, tag="hints-1"):
+    """Dropped pages for the health report. A stitcher keeps them, as no intake hears `Forget`."""
+
+    posts: dict[str, int] = {}
+    redirects: dict[str, int] = {}
+
+
 class Forget(msgspec.Struct, array_like=True, tag="forget-1"):
     site: str
 
 
 encode = msgspec.msgpack.encode
-decode = msgspec.msgpack.Decoder(Dispatch | Forget).decode
+decode = msgspec.msgpack.Decoder(Dispatch | Hints | Forget).decode
 
 
 def pieces_of(site: str, visitor: int, trail: Trail) -> Iterator[Piece]:
@@ -50,6 +59,16 @@ def pieces_of(site: str, visitor: int, trail: Trail) -> Iterator[Piece]:
         part = trail[start : start + PIECE_CLICKS * CLICK_SIZE]
         times = part[::CLICK_SIZE]
         yield Piece(site, visitor, min(times), len(times), encode(part))
+
+
+def take_hints(tally: Tally) -> Iterator[bytes]:
+    """Move the dropped pages out of a tally, into values that fit a record."""
+    tally.trim()
+    for name in Hints.__struct_fields__:
+        pages = iter(getattr(tally, name).items())
+        while part := dict(islice(pages, HINT_PAGES)):
+            yield encode(Hints(**{name: part}))
+        getattr(tally, name).clear()
 
 
 def fitted(dispatch: Dispatch) -> Iterator[bytes]:

@@ -54,6 +54,9 @@ class Stitcher:
                 continue
             if isinstance(message, dispatches.Forget):
                 self._forget(message.site)
+            elif isinstance(message, dispatches.Hints):
+                self._kept.tally.posts.update(message.posts)
+                self._kept.tally.redirects.update(message.redirects)
             else:
                 self._marks.hear(message, now)
                 self._add(message)

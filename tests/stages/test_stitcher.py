@@ -237,3 +237,20 @@ def test_forgetting_a_site_drops_its_open_visits():
         task.restart()
     pipeline.run_out()
     assert [site for site, _, _ in pipeline.visits] == ["b.test"] * 40
+
+
+def test_forgetting_a_site_drops_its_pages_from_the_health_report():
+    pipeline = Pipeline()
+    posts = [f"/private-{n}/{'x.' * 950}" for n in range(300)]  # more than one record holds
+    pipeline.send(*(line(page, method="POST") for page in posts), partition=2)
+    pipeline.send(line("/private"), line("/private-old", status=302))
+    pipeline.run_out()
+    for task in pipeline.tasks:
+        task.restart()
+    assert pipeline.tally.posts == dict.fromkeys(posts, 1)
+    assert pipeline.tally.redirects == {"/private-old": 1}
+
+    for output in forget("default", pipeline.settings, 2):
+        pipeline.deliver(output)
+    pipeline.run(20)
+    assert "private" not in repr([pipeline.tally, *(task.stored for task in pipeline.tasks)])
