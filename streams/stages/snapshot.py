@@ -48,9 +48,14 @@ class Span(NamedTuple):
         return sum(slot.visits for slot in self.slots)
 
 
+class Lifetime:
+    """One site's snapshots share this until it is forgotten or moves. Key a cache weakly by it."""
+
+
 @dataclass(frozen=True)
 class SiteSnapshot:
     site: str
+    lifetime: Lifetime
     all: View
     window: View
     stream: StreamSnapshot  # answers `all` at other supports

@@ -6,16 +6,15 @@ next only a few of its panes change.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 from itertools import groupby
 from threading import Lock
-from weakref import ref
+from weakref import WeakKeyDictionary, ref
 
 from mining import Pane, Visits
 from mining.panes import gather, restore
 from mining.rows import NO_ROWS, Rows, concatenate
 from mining.visits import Labels
-from streams.stages.snapshot import SiteSnapshot, Span
+from streams.stages.snapshot import Lifetime, SiteSnapshot, Span
 
 SITES_KEPT = 4
 SPARE_PAGES = 10_000
@@ -59,15 +58,22 @@ def _slice(rows: Rows, first: int, end: int) -> Rows:
     return Rows(rows.label[start[0] : start[-1]], start - start[0], rows.weight[first:end])
 
 
-@lru_cache(SITES_KEPT)
-def _unfolded(site: str) -> Unfolded:
-    return Unfolded()
+_kept = WeakKeyDictionary[Lifetime, Unfolded]()  # the last asked about comes last
+_keeping = Lock()
+
+
+def _unfolded(site: SiteSnapshot) -> Unfolded:
+    with _keeping:
+        unfolded = _kept[site.lifetime] = _kept.pop(site.lifetime, Unfolded())
+        for lifetime in list(_kept)[:-SITES_KEPT]:
+            del _kept[lifetime]
+        return unfolded
 
 
 def visits_of(site: SiteSnapshot, span: Span, holding: Sequence[str] = ()) -> Visits:
     """The visits of a span, in no order. Those that lack `holding` may be left out."""
     if len(span.slots) == len(site.slots):
-        return _unfolded(site.site).of(span.panes)
+        return _unfolded(site).of(span.panes)
     visits = gather(span.panes, holding)
     # `gather` lists the pages that it was asked for, even those that no pane has.
     return visits if visits.total else gather(span.panes)

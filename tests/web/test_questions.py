@@ -1,3 +1,4 @@
+import gc
 import threading
 
 import pytest
@@ -163,6 +164,22 @@ def test_answers_follow_the_window_as_panes_come_merge_and_leave(monkeypatch):
         steps = served.ask("funnel", site="sliding", page=["b", "c"])["steps"]
         assert steps[1]["count"] == naive.count(window, "bc")
     assert served.ask("pages", site="sliding", search="once0")["pages"] == []
+
+
+def test_only_a_few_windows_stay_unfolded_and_none_of_a_forgotten_site():
+    def unfolded_sites():
+        gc.collect()
+        kept = (one for one in gc.get_objects() if type(one) is unfolded.Unfolded)
+        return sorted(page for one in kept for page in one.visits.pages)
+
+    served = Served()
+    for site in "vwxyvz":
+        served.add([site], site=site)
+        served.ask("next", site=site)
+    assert unfolded_sites() == [*"vxyz"]
+    served.forget("x")
+    served.step()
+    assert unfolded_sites() == [*"vyz"]
 
 
 def test_slips_in_naming_pages(shop):

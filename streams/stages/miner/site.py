@@ -16,7 +16,7 @@ from streams.stages.miner.published import Published
 from streams.stages.miner.publishing import Publisher, status_of
 from streams.stages.miner.window import Window
 from streams.stages.parcels import Parcel
-from streams.stages.snapshot import SiteSnapshot, View
+from streams.stages.snapshot import Lifetime, SiteSnapshot, View
 from streams.stages.stage import Output
 
 VIEWS = ("all", "window")
@@ -35,6 +35,7 @@ class Head(msgspec.Struct, frozen=True):
 class Site:
     def __init__(self, name: str, settings: Settings, stored: Mapping[str, bytes]) -> None:
         self._name = name
+        self._lifetime = Lifetime()
         self._settings = settings
         self._head = msgspec.msgpack.decode(stored["head"], type=Head) if stored else Head()
         mining: dict[str, Any] = {
@@ -90,6 +91,7 @@ class Site:
         most = self._settings.max_published
         return SiteSnapshot(
             site=self._name,
+            lifetime=self._lifetime,
             all=View(capped(stream.patterns(), most), head.earliest, head.latest + 1),
             window=View(capped(self._window.miner.patterns(), most), *self._window.span()),
             stream=stream,
