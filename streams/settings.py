@@ -117,6 +117,7 @@ class Mining:
     batch_wait_seconds: float = setting(1.0, "A smaller batch closes after this long.", POSITIVE)
     window_hours: float = setting(168.0, "How far back the window reaches.", POSITIVE)
     window_visits: int = setting(1_000_000, "The most visits in a site's window.", COUNT)
+    window_megabytes: int = setting(1_000, "The most that those visits may take up.", COUNT)
     publish_change: float = setting(
         0.05, "Publish a pattern again once it has moved by this much.", SHARE.or_zero()
     )

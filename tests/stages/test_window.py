@@ -89,6 +89,26 @@ def test_of_a_burst_the_last_visits_stay():
     assert t.site.all.patterns.visits == 5010
 
 
+@pytest.mark.parametrize(("pages", "characters"), [(2_000, 1), (25, 2_000)])
+def test_long_visits_and_long_names_leave_by_their_bytes(pages, characters):
+    t = Timeline(window_megabytes=1, min_count=100)
+    for number in range(30):
+        t.add([[f"{number}-{page}".ljust(characters) for page in range(pages)]])
+    kept = sorted(int(visit.partition("-")[0]) for visit in t.window())
+    assert 1 < len(kept) < 20 and kept == list(range(30 - len(kept), 30))
+    assert sum(len(value) for name, value in t.stored.items() if "/window." in name) < 10**6
+    t.restart()
+    assert len(t.window()) == len(kept) and t.site.all.patterns.visits == 30
+
+
+def test_a_pane_that_alone_has_too_many_bytes_stays_until_the_next():
+    t = Timeline(window_megabytes=1, min_count=100)
+    t.add([[str(page).ljust(2_000)] for page in range(600)])
+    assert len(t.window()) == 600
+    t.add(["a"])
+    assert t.window() == ["a"]
+
+
 def test_small_panes_merge_up_to_a_hundredth_of_the_window():
     t = Timeline(window_visits=5000)
     for _ in range(150):

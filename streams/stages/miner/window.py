@@ -16,6 +16,7 @@ from streams.stages.snapshot import Slot
 
 SLOTS = 168
 FULL_PANES = 100  # in a full window, so that 1% leaves at a time
+PAGE_BYTES = 100  # what a pane's page is reckoned to cost beyond its name
 
 
 @dataclass
@@ -28,7 +29,7 @@ class _Slot:
 
 
 class Window:
-    """The last `window_hours` of a site's own time, and at most `window_visits`.
+    """The last `window_hours` of a site's own time, within `window_visits` and `window_megabytes`.
 
     Slots never overlap. One that was made under another `window_hours` keeps its bounds.
     """
@@ -48,12 +49,14 @@ class Window:
         self.slot_seconds = max(1, round(self._seconds / SLOTS))
         self._most_visits = settings.window_visits
         self._pane_visits = max(1, settings.window_visits // FULL_PANES)
+        self._most_bytes = settings.window_megabytes * 10**6
+        self._bytes: dict[Pane, int] = {}
         self._slots: list[_Slot] = []
         for name in sorted(stored, key=lambda name: tuple(map(int, name.split("-")))):
             since, until, number, _ = map(int, name.split("-"))
             if not self._slots or self._slots[-1].since != since:
                 self._slots.append(_Slot(since, until))
-            pane = self._slots[-1].panes[number] = Pane.from_bytes(stored[name])
+            pane = self._slots[-1].panes[number] = self._weighed(Pane.from_bytes(stored[name]))
             self.miner.restore(pane)
         self._expire()
         self._trim()
@@ -69,7 +72,7 @@ class Window:
             for at in range(0, len(rows), self._pane_visits):
                 own = rows[at : at + self._pane_visits]
                 visits = batch.visits if len(own) == len(batch.times) else batch.visits.take(own)
-                slot.panes[first_number + int(own[0])] = self.miner.add(visits)
+                slot.panes[first_number + int(own[0])] = self._weighed(self.miner.add(visits))
         self._trim()
         for slot in touched:
             self._merge(slot, finished=False)
@@ -129,21 +132,41 @@ class Window:
             slot = self._slots.pop(0)
             self.opens_at = max(self.opens_at, slot.until)
             while slot.panes:
-                self.miner.remove(slot.panes.popitem()[1])
+                self._remove(slot.panes.popitem()[1])
         horizon -= horizon % self.slot_seconds
         self.opens_at = max(self.opens_at, min(horizon, self._slots[0].since))
 
     def _trim(self) -> None:
-        """Let the oldest panes go until at most `window_visits` are left."""
-        while self.miner.visits > self._most_visits:
+        """Let the oldest panes go until the rest fit. The last never goes for its bytes alone."""
+        excess = sum(self._bytes.values()) - self._most_bytes
+        while self.miner.visits > self._most_visits or (excess > 0 and len(self._bytes) > 1):
             panes = self._slots[0].panes
-            self.miner.remove(panes.pop(next(iter(panes))))
+            excess -= self._remove(panes.pop(next(iter(panes))))
             self.opens_at = self._slots[0].since if panes else self._slots.pop(0).until
 
     def _merge(self, slot: _Slot, finished: bool) -> None:
         """Merge the slot's last panes: those of like size, or if it is finished, all that fit."""
-        sizes = [pane.total for pane in slot.panes.values()]
-        merged = last_to_merge(sizes, self._pane_visits, however_unlike=finished)
+        visits = [pane.total for pane in slot.panes.values()]
+        sizes = [self._bytes[pane] for pane in slot.panes.values()]
+        merged = min(
+            last_to_merge(visits, self._pane_visits, however_unlike=finished),
+            last_to_merge(sizes, self._most_bytes / FULL_PANES, however_unlike=True),
+        )
         if merged > 1:
             numbers = list(slot.panes)[-merged:]
-            slot.panes[numbers[0]] = self.miner.merge([slot.panes.pop(n) for n in numbers])
+            panes = [slot.panes.pop(number) for number in numbers]
+            slot.panes[numbers[0]] = self._weighed(self.miner.merge(panes))
+            for pane in panes:
+                del self._bytes[pane]
+
+    def _weighed(self, pane: Pane) -> Pane:
+        """Note its bytes: its arrays, its pages' names, and its clicks once they are unfolded."""
+        arrays = sum(np.asarray(array).nbytes for array in (*pane.split, *pane.index))
+        names = sum(map(len, pane.pages)) + PAGE_BYTES * len(pane.pages)
+        self._bytes[pane] = arrays + names + 4 * pane.clicks
+        return pane
+
+    def _remove(self, pane: Pane) -> int:
+        """Gives the bytes that it took."""
+        self.miner.remove(pane)
+        return self._bytes.pop(pane)
