@@ -16,7 +16,7 @@ def command(site: str, settings: Settings) -> None:
     """
     from streams.ingest.records import SITE_NAME, SITE_NAME_RULE
     from streams.runtime.clients import publish
-    from streams.runtime.sender import existing_partitions
+    from streams.runtime.topics import existing_partitions
     from streams.stages.forgetting import forget
 
     if not SITE_NAME.match(site):

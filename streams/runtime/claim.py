@@ -1,58 +1,18 @@
 """The sole right to commit for one task."""
 
 import secrets
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException, Message, Producer, TopicPartition
 
-from streams.errors import UserError
-from streams.runtime.clients import client_config
+from streams.runtime.clients import TIMEOUT_SECONDS, producer_config
 from streams.runtime.ledger import CLAIM, Change
+from streams.runtime.setbacks import kafka_failures
 from streams.settings import Kafka
 from streams.stages.stage import Output
 
-TIMEOUT_SECONDS = 30
 OUR_OFFSET = "wornpath"  # tells the offsets that steps commit from those that a person sets
-FOR_AN_ADMINISTRATOR = {
-    KafkaError.CLUSTER_AUTHORIZATION_FAILED,
-    KafkaError.GROUP_AUTHORIZATION_FAILED,
-    KafkaError.MSG_SIZE_TOO_LARGE,
-    KafkaError.TOPIC_AUTHORIZATION_FAILED,
-    KafkaError.TRANSACTIONAL_ID_AUTHORIZATION_FAILED,
-}
-
-
-class Setback(Exception):
-    """The task cannot go on from its memory. A new assignment starts it from what is committed."""
-
-
-@contextmanager
-def kafka_failures(doing: str) -> Iterator[None]:
-    """Sorts failures into those that another try may mend and those that need a person."""
-    try:
-        yield
-    except (KafkaException, KafkaError) as error:  # type: ignore[misc]
-        # A fenced producer's `poll` raises a bare KafkaError, which is not even a BaseException.
-        cause = error.args[0] if isinstance(error, KafkaException) else error
-        if cause.code() in FOR_AN_ADMINISTRATOR:
-            raise UserError(f"cannot {doing}: {cause.str()}; see `wornpath topics`") from None
-        raise Setback(f"could not {doing}: {cause.str()}") from None
-    except SystemError as error:  # how a delivery callback may report that it was fenced
-        raise Setback(f"could not {doing}: {error.__cause__}") from error
-
-
-def producer_config(settings: Kafka) -> dict[str, Any]:
-    return client_config(settings) | {
-        "enable.idempotence": True,
-        "compression.type": "lz4",
-        "partitioner": "murmur2_random",
-        "linger.ms": 5,
-        "retry.backoff.ms": 10,
-        "reconnect.backoff.max.ms": 1000,
-        "queue.buffering.max.kbytes": 32_000,
-    }
 
 
 class Claim:

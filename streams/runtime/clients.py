@@ -14,6 +14,7 @@ from streams.settings import Kafka
 from streams.stages.stage import Output
 
 PATIENCE_SECONDS = 10
+TIMEOUT_SECONDS = 30  # of a request to brokers that have been reached
 
 log = logging.getLogger("librdkafka")
 log.addHandler(logging.NullHandler())
@@ -41,6 +42,19 @@ def reader_config(settings: Kafka) -> dict[str, Any]:
     """For a consumer that names the deployment's group but never joins it or commits."""
     quick = {"enable.auto.commit": False, "fetch.wait.max.ms": 50}
     return client_config(settings) | quick | {"group.id": settings.name}
+
+
+def producer_config(settings: Kafka) -> dict[str, Any]:
+    """For a worker's claims and steps."""
+    return client_config(settings) | {
+        "enable.idempotence": True,
+        "compression.type": "lz4",
+        "partitioner": "murmur2_random",
+        "linger.ms": 5,
+        "retry.backoff.ms": 10,
+        "reconnect.backoff.max.ms": 1000,
+        "queue.buffering.max.kbytes": 32_000,
+    }
 
 
 def connect(settings: Kafka) -> AdminClient:
@@ -72,7 +86,7 @@ def connect(settings: Kafka) -> AdminClient:
 def publish(settings: Kafka, outputs: Iterable[Output]) -> None:
     """Write a few records outside any transaction, and wait until the brokers have them."""
     reports: list[tuple[KafkaError | None, Message]] = []
-    producer = Producer(client_config(settings) | {"message.timeout.ms": 30_000})
+    producer = Producer(client_config(settings) | {"message.timeout.ms": TIMEOUT_SECONDS * 1000})
     for topic, key, value, partition in outputs:
         producer.list_topics(topic, timeout=PATIENCE_SECONDS)
         place = -1 if partition is None else partition

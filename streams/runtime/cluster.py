@@ -7,10 +7,10 @@ from uuid import uuid4
 from confluent_kafka import Consumer, Producer, TopicCollection, TopicPartition
 
 from streams.runtime import topics
-from streams.runtime.claim import OUR_OFFSET, Claim, kafka_failures, producer_config
-from streams.runtime.clients import connect, reader_config
+from streams.runtime.claim import OUR_OFFSET, Claim
+from streams.runtime.clients import TIMEOUT_SECONDS, connect, producer_config, reader_config
 from streams.runtime.resuming import Source
-from streams.runtime.topics import TIMEOUT_SECONDS
+from streams.runtime.setbacks import kafka_failures
 from streams.settings import Settings
 
 
@@ -40,7 +40,8 @@ class Cluster:
             self.topic_ids = {name: str(t.result().topic_id) for name, t in described.items()}
 
     def claim(self, changelogs: Iterable[tuple[str, int]]) -> list[Claim]:
-        plain = Producer(producer_config(self.settings) | {"message.timeout.ms": 30_000})
+        timeout = {"message.timeout.ms": TIMEOUT_SECONDS * 1000}
+        plain = Producer(producer_config(self.settings) | timeout)
 
         def claim_one(changelog: tuple[str, int]) -> Claim:
             claim = Claim(self.settings, *changelog)

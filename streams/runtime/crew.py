@@ -14,17 +14,18 @@ from faust.types import TP
 
 from streams.errors import UserError
 from streams.runtime import metrics
-from streams.runtime.claim import Claim, Setback
+from streams.runtime.claim import Claim
 from streams.runtime.cluster import Cluster
 from streams.runtime.fetch import Fetch
 from streams.runtime.hooks.rebalancing import App
 from streams.runtime.hooks.store import LocalCopy, Store
 from streams.runtime.ledger import Damaged
 from streams.runtime.opening import open_task
+from streams.runtime.setbacks import Setback
 from streams.runtime.task import Task
 from streams.runtime.topics import changelog_of
 from streams.settings import Settings
-from streams.stages.stage import Elsewhere, Place, StageKind, Unavailable
+from streams.stages.stage import Place, StageKind
 
 MAX_SETBACKS = 10  # in a row
 MAX_REPLAYS = 2
@@ -43,19 +44,18 @@ class Crew:
         self.app = app
         self.failure: Future[None] = Future()
         self.member_at = -math.inf  # when the group last counted this worker in
+        self.tasks: dict[TP, Task] | None = None  # None during a rebalance
         self._claimed_at: dict[TP, int] = {}
         self._kinds = {getattr(settings.topics, kind.reads): kind for kind in kinds}
-        self._sources = {kind.name: source for source, kind in self._kinds.items()}
         self._lock = RLock()
         self._claims: dict[TP, Claim] | None = None
-        self._tasks: dict[TP, Task] | None = None
         self._setbacks: Counter[TP | None] = Counter()
         self._replays: Counter[TP] = Counter()
         self._damaged: set[TP] = set()
 
     def stop(self) -> None:
         with self._lock:
-            tasks, self._tasks, self._claims = self._tasks or {}, None, None
+            tasks, self.tasks, self._claims = self.tasks or {}, None, None
             for tp, task in tasks.items():
                 task.stop()
                 if task.has_committed:
@@ -71,13 +71,13 @@ class Crew:
         except (Setback, UserError) as error:
             self.fail(error)
         else:
-            self._claimed_at = {self._changelog(tp): claim.offset for tp, claim in claims.items()}
+            self._claimed_at = {self.changelog(tp): claim.offset for tp, claim in claims.items()}
             self._claims = claims
 
     def _claim_all(self, assigned: set[TP]) -> dict[TP, Claim]:
         self.cluster.survey()
         sources = [tp for tp in assigned if tp.topic in self._kinds]
-        changelogs = [self._changelog(tp) for tp in sources]
+        changelogs = [self.changelog(tp) for tp in sources]
         if set(changelogs) != {tp for tp in assigned if tp.topic in self.app.tables}:
             raise Setback("a topic and its changelog differ in their partitions")
         return dict(zip(sources, self.cluster.claim(changelogs), strict=True))
@@ -95,8 +95,8 @@ class Crew:
             if claims is None:
                 return
             del self._setbacks[None]
-            self._tasks = {tp: self._task(tp, claim) for tp, claim in claims.items()}
-            for tp, task in self._tasks.items():
+            self.tasks = {tp: self._task(tp, claim) for tp, claim in claims.items()}
+            for tp, task in self.tasks.items():
                 name = f"{task.name}-{tp.partition}"
                 Thread(target=self._run, args=(tp, task), name=name, daemon=True).start()
 
@@ -122,7 +122,7 @@ class Crew:
             with self._lock:
                 if isinstance(error, Damaged):
                     self._replays[tp] += 1
-                    self._damaged.add(self._changelog(tp))
+                    self._damaged.add(self.changelog(tp))
                 if self._runs(tp, task):
                     self.fail(error, tp)
 
@@ -146,57 +146,28 @@ class Crew:
                 self.failure.set_exception(error)
 
     def wants(self, tp: TP) -> bool:
-        task = (self._tasks or {}).get(tp)
+        task = (self.tasks or {}).get(tp)
         return task is not None and task.is_hungry
 
     def feed(self, fetch: Fetch) -> None:
-        if task := (self._tasks or {}).get(TP(fetch.topic, fetch.partition)):
+        if task := (self.tasks or {}).get(TP(fetch.topic, fetch.partition)):
             task.inbox.put(fetch)
 
     @property
-    def is_working(self) -> bool:
-        return self._tasks is not None
-
-    @property
     def is_ready(self) -> bool:
-        tasks = self._tasks
-        return tasks is not None and self._is_member and all(t.has_stepped for t in tasks.values())
+        tasks = self.tasks
+        return tasks is not None and self.is_member and all(t.has_stepped for t in tasks.values())
 
     @property
     def summary(self) -> dict[str, object]:
-        return {"url": str(self.app.conf.canonical_url), "tasks": len(self._tasks or ())}
-
-    def partitions(self, stage: str) -> int:
-        return self.cluster.partitions[self._sources[stage]]
-
-    def shown(self, stage: str, partition: int) -> object:
-        return self._find(stage, partition).shown
-
-    def lag(self, stage: str, partition: int) -> int:
-        return self._find(stage, partition).lag
-
-    def _find(self, stage: str, partition: int) -> Task:
-        tp = TP(self._sources[stage], partition)
-        tasks = self._tasks
-        if tasks is None or not self._is_member:  # another worker may have taken over and moved on
-            raise Unavailable
-        task = tasks.get(tp)
-        if task and not task.has_stepped:
-            raise Unavailable
-        if task:
-            return task
-        changelog = self._changelog(tp).topic
-        for url, tables in self.app.router.table_metadata(changelog).items():
-            if partition in tables.get(changelog, ()) and url != str(self.app.conf.canonical_url):
-                raise Elsewhere(url.rstrip("/"), lambda: self._tasks is not tasks)
-        raise Unavailable("two workers seem to have one address; give each its own advertised_url")
+        return {"url": str(self.app.conf.canonical_url), "tasks": len(self.tasks or ())}
 
     @property
-    def _is_member(self) -> bool:
+    def is_member(self) -> bool:
         return time.monotonic() - self.member_at < self.settings.takeover_seconds
 
     def _runs(self, tp: TP, task: Task) -> bool:
-        return (self._tasks or {}).get(tp) is task
+        return (self.tasks or {}).get(tp) is task
 
-    def _changelog(self, tp: TP) -> TP:
+    def changelog(self, tp: TP) -> TP:
         return TP(changelog_of(tp.topic, self.settings), tp.partition)

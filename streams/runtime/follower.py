@@ -7,7 +7,7 @@ from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Message, Top
 
 from streams.errors import UserError
 from streams.runtime.clients import reader_config
-from streams.runtime.sender import existing_partitions
+from streams.runtime.topics import existing_partitions
 from streams.settings import Kafka
 
 

@@ -2,9 +2,9 @@
 
 from streams.errors import UserError
 from streams.runtime import metrics
-from streams.runtime.claim import Setback
 from streams.runtime.ledger import CLAIM, Damaged, Position
 from streams.runtime.resuming import Source, resume
+from streams.runtime.setbacks import Setback
 from streams.runtime.task import Task
 from streams.settings import Settings
 from streams.stages.stage import Stage, StageKind

@@ -5,8 +5,8 @@ import uuid
 from confluent_kafka import KafkaError, Producer
 
 from streams.errors import UserError
-from streams.runtime.clients import client_config, connect
-from streams.runtime.topics import partition_counts
+from streams.runtime.clients import client_config
+from streams.runtime.topics import existing_partitions
 from streams.settings import Kafka
 
 PATIENCE_SECONDS = 30
@@ -39,13 +39,3 @@ class Sender:
 
 class Unconfirmed(UserError):
     """The brokers fell silent, before or after they stored the record."""
-
-
-def existing_partitions(settings: Kafka, topic: str) -> int:
-    """How many partitions a topic has that a command needs and will not create."""
-    if count := partition_counts(connect(settings)).get(topic):
-        return count
-    raise UserError(
-        f"there is no topic {topic} at {settings.brokers}, or you may not see it; "
-        "`wornpath worker` creates it when it starts"
-    )

@@ -11,11 +11,12 @@ from msgspec.structs import replace
 
 from streams.ingest.records import BadLine
 from streams.runtime import metrics
-from streams.runtime.claim import OUR_OFFSET, Claim, Setback
+from streams.runtime.claim import OUR_OFFSET, Claim
 from streams.runtime.cluster import Cluster
 from streams.runtime.fetch import MAX_BATCH_BYTES, MAX_BATCH_RECORDS, Batch, Fetch
 from streams.runtime.hooks.store import LocalCopy
 from streams.runtime.ledger import Ledger, Position
+from streams.runtime.setbacks import Setback
 from streams.stages.rejected import rejection
 from streams.stages.stage import Place, Stage, Step
 

@@ -10,9 +10,8 @@ from confluent_kafka.admin import AdminClient, ConfigResource  # type: ignore[at
 from confluent_kafka.cimpl import NewPartitions, NewTopic
 
 from streams.errors import UserError
+from streams.runtime.clients import TIMEOUT_SECONDS, connect
 from streams.settings import Kafka
-
-TIMEOUT_SECONDS = 30
 
 # Kafka never compacts the segment that it is writing, and a new owner must replay all of it.
 # Tombstones may go early: a disk that missed one fails its checksum and is replayed.
@@ -87,6 +86,16 @@ def grants(settings: Kafka) -> list[Grant]:
 def partition_counts(admin: AdminClient) -> dict[str, int]:
     topics = admin.list_topics(timeout=TIMEOUT_SECONDS).topics
     return {name: len(topic.partitions) for name, topic in topics.items() if not topic.error}
+
+
+def existing_partitions(settings: Kafka, topic: str) -> int:
+    """How many partitions a topic has that a command needs and will not create."""
+    if count := partition_counts(connect(settings)).get(topic):
+        return count
+    raise UserError(
+        f"there is no topic {topic} at {settings.brokers}, or you may not see it; "
+        "`wornpath worker` creates it when it starts"
+    )
 
 
 def prepare(admin: AdminClient, settings: Kafka) -> dict[str, int]:

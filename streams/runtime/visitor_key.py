@@ -5,8 +5,7 @@ import time
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, TopicPartition
 
-from streams.runtime.clients import publish, reader_config
-from streams.runtime.topics import TIMEOUT_SECONDS
+from streams.runtime.clients import TIMEOUT_SECONDS, publish, reader_config
 from streams.settings import Kafka
 from streams.stages.stage import Output
 

@@ -16,14 +16,16 @@ from typing import Any
 
 from streams.errors import UserError
 from streams.runtime.app import build_app
-from streams.runtime.claim import Setback, kafka_failures
 from streams.runtime.cluster import Cluster
 from streams.runtime.crew import Crew
+from streams.runtime.directory import Directory
 from streams.runtime.folder import own_folder
 from streams.runtime.serving import listen, own_url, serving
+from streams.runtime.setbacks import Setback, kafka_failures
 from streams.runtime.visitor_key import agree_on_key
 from streams.settings import Settings
-from streams.stages.stage import StageKind, Tasks
+from streams.stages.stage import StageKind
+from streams.stages.tasks import Tasks
 
 STALL_SECONDS = 45
 STOP_SECONDS = 5
@@ -56,7 +58,7 @@ def run(
         async def work(folder: Path, listener: socket) -> None:
             app = build_app(settings, stages, folder, own_url(settings), check_crcs=not mock)
             app.crew = crew = Crew(settings, stages, cluster, app)
-            with serving(create_web(settings, crew), listener):
+            with serving(create_web(settings, Directory(crew, stages)), listener):
                 _spare_the_collector()
                 await _until_stopped(crew, on_ready)
 
@@ -111,7 +113,7 @@ async def _watch(crew: Crew, on_ready: Callable[[], None]) -> None:
         if was_ready and not is_announced:
             is_announced = True
             on_ready()
-        if crew.is_working or progress != crew.app.tables.progress:
+        if crew.tasks is not None or progress != crew.app.tables.progress:
             progress, progress_at = crew.app.tables.progress, time.monotonic()
         elif time.monotonic() - progress_at > STALL_SECONDS + crew.settings.takeover_seconds:
             progress_at = time.monotonic()

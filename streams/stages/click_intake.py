@@ -19,9 +19,8 @@ from streams.stages.dispatches import (
     take_hints,
 )
 from streams.stages.kept_tally import KeptTally
-from streams.stages.rejected import rejection
+from streams.stages.rejected import REPORTS_PER_RECORD, rejection
 from streams.stages.stage import Output, Place, Record, Step
-from streams.stages.visit_intake import REPORTS_PER_RECORD
 
 WAIT_SECONDS = 0.5
 STEP_LINES = 30_000

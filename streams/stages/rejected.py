@@ -6,6 +6,8 @@ from streams.ingest.records import BadLine
 from streams.settings import Kafka
 from streams.stages.stage import Output, Place
 
+REPORTS_PER_RECORD = 10  # or a megabyte of short bad lines would grow a hundredfold
+
 
 def rejection(settings: Kafka, place: Place, offset: int, bad: BadLine) -> Output:
     report = {

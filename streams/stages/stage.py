@@ -83,32 +83,3 @@ class StageKind(NamedTuple):
     name: str
     reads: str  # a field of `Topics`
     make: Callable[[Settings, Place, Mapping[str, bytes]], Stage]
-
-
-class Elsewhere(Exception):
-    """Another worker runs the task."""
-
-    def __init__(self, url: str, is_outdated: Callable[[], bool] = lambda: False) -> None:
-        self.url = url
-        self.is_outdated = is_outdated  # whether tasks have begun to move since
-
-
-class Unavailable(Exception):
-    """The task is changing hands or recovering."""
-
-
-class Tasks(Protocol):
-    """What the web view sees of the runtime. Safe to call from any thread."""
-
-    @property
-    def is_ready(self) -> bool:
-        """Whether this worker has recovered and runs all its tasks."""
-
-    def partitions(self, stage: str) -> int:
-        """How many tasks the stage has, over all workers."""
-
-    def shown(self, stage: str, partition: int) -> object:
-        """The task's last committed `Step.shown`. Raises `Elsewhere` or `Unavailable`."""
-
-    def lag(self, stage: str, partition: int) -> int:
-        """The records that the task has yet to commit. Raises as `shown` does."""

@@ -10,14 +10,13 @@ from streams.ingest.columns import Columns
 from streams.ingest.records import BadLine, parse_visits
 from streams.settings import Settings
 from streams.stages.parcels import Parcel, wrap
-from streams.stages.rejected import rejection
+from streams.stages.rejected import REPORTS_PER_RECORD, rejection
 from streams.stages.stage import Output, Place, Record, Step
 
 # The miner is the one that waits for a batch. This only keeps transactions from being tiny.
 WAIT_SECONDS = 0.1
 STEP_VISITS = 20_000
 READ_AT_ONCE = 200  # a bad record slows the reading of these, and no others
-REPORTS_PER_RECORD = 10  # or a megabyte of short bad lines would grow a hundredfold
 
 
 class VisitIntake:

@@ -5,7 +5,7 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from streams.settings import Settings
-from streams.stages.stage import Tasks
+from streams.stages.tasks import Tasks
 from streams.web import (
     door,
     explorer,

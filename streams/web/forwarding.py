@@ -12,7 +12,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
 
 from streams.settings import Settings
-from streams.stages.stage import Elsewhere, Tasks, Unavailable
+from streams.stages.tasks import Elsewhere, Tasks, Unavailable
 
 FORWARDED = "wornpath-forwarded"
 NOT_PASSED_ON = {"connection", "content-encoding", "content-length", "date", "server"}

@@ -5,7 +5,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel, Field
 
 from streams.stages.catalog import STAGES
-from streams.stages.stage import Unavailable
+from streams.stages.tasks import Unavailable
 from streams.web.forwarding import across
 
 router = APIRouter(tags=["operations"])

@@ -18,7 +18,8 @@ from streams.cli.main import Commands
 from streams.runtime.logs import start_logging
 from streams.runtime.worker import run
 from streams.settings import Settings
-from streams.stages.stage import Output, StageKind, Step, Unavailable
+from streams.stages.stage import Output, StageKind, Step
+from streams.stages.tasks import Unavailable
 from streams.web import forwarding
 from tests.chaos import faults
 

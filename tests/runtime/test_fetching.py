@@ -6,10 +6,10 @@ import pytest
 from confluent_kafka import Producer
 from confluent_kafka.admin import NewPartitions
 
-from streams.runtime.claim import Setback
 from streams.runtime.clients import client_config
 from streams.runtime.fetch import MAX_BATCH_BYTES, Fetch
 from streams.runtime.ledger import Position
+from streams.runtime.setbacks import Setback
 from streams.runtime.task import MAX_WAITING_FETCHES, Task
 from tests.kafka.deployment import Deployment
 from tests.kafka.waiting import eventually

@@ -10,10 +10,10 @@ from aiokafka import ConsumerRecord, TopicPartition, errors
 from faust.transport.drivers import aiokafka as driver
 
 from streams.errors import UserError
-from streams.runtime.claim import Setback
 from streams.runtime.fetch import Fetch
 from streams.runtime.hooks import unpacking
 from streams.runtime.hooks.membership import Membership
+from streams.runtime.setbacks import Setback
 
 WAIT_SECONDS = 0.05
 NEWS_SECONDS = 0.5  # how often a quiet partition gets an empty fetch, to show that it is quiet

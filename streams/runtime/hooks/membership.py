@@ -8,7 +8,7 @@ from aiokafka import errors
 from faust.transport.drivers.aiokafka import AIOKafkaConsumerThread
 
 from streams.errors import UserError
-from streams.runtime.claim import Setback
+from streams.runtime.setbacks import Setback
 
 CHECK_SECONDS = 0.5
 ADVICE = {

@@ -11,9 +11,9 @@ from faust.stores import rocksdb
 from rocksdict import DBCompactionStyle, WriteBatch
 
 from streams.errors import UserError
-from streams.runtime.claim import Setback
 from streams.runtime.fetch import Fetch
 from streams.runtime.ledger import Change, Damaged
+from streams.runtime.setbacks import Setback
 
 log = logging.getLogger("streams.runtime")  # Faust logs under this module's own name
 
