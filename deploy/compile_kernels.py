@@ -1,10 +1,11 @@
 """Compiles every kernel that a worker uses, by mining a simulated shop and asking about it."""
 
+import asyncio
 import time
 from types import SimpleNamespace
 
+import httpx
 import numpy as np
-from fastapi.testclient import TestClient
 
 from streams.demo.shop import SITE, Shop
 from streams.ingest.traffic import by_site
@@ -27,8 +28,14 @@ Site(SITE, settings, {name: read() for name, read in site.parts().items()}).answ
 
 tasks = SimpleNamespace(partitions=lambda _: 1, shown=lambda *_: {SITE: snapshot})
 app = create_app(settings, tasks)
-with TestClient(app, base_url="http://localhost") as client:
+
+
+async def ask_everything() -> None:
+    client = httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://localhost")
     for path in app.openapi()["paths"]:  # each route refuses the questions that are not its own
         for params in ({}, {"page": "/cart"}, {"only": "closed", "support": "5%"}, {"max_gap": 0}):
             if "{site}" in path:
-                client.get(path.format(site=SITE), params=params)
+                await client.get(path.format(site=SITE), params=params)
+
+
+asyncio.run(ask_everything())

@@ -1,12 +1,15 @@
 """`wornpath demo`"""
 
 from contextlib import suppress
+from dataclasses import replace
 
 import click
 
 from streams.cli.flags import with_settings
 from streams.cli.reading import Files, may_read_files
 from streams.errors import UserError
+from streams.ingest.settings import Clicks
+from streams.setting import settings_of
 from streams.settings import Settings
 
 
@@ -29,4 +32,5 @@ def command(files: Files, settings: Settings) -> None:
             sites = files.read() if files.paths else None
             if sites and not any(traffic.visits.total for traffic in sites.values()):
                 raise UserError("these files hold no visits to show")
-            run(settings, sites)
+            rules = {name: getattr(files.settings, name) for name in settings_of(Clicks)}
+            run(replace(settings, **rules), sites, files.tally)

@@ -1,3 +1,6 @@
+import json
+from difflib import get_close_matches
+
 import click
 
 from streams.cli.flags import with_settings
@@ -22,5 +25,24 @@ def command(site: str, settings: Settings) -> None:
     if not SITE_NAME.match(site):
         raise UserError(f"{site!r}: {SITE_NAME_RULE}")
     partitions = existing_partitions(settings, settings.topics.by_site)
+    known = _mined_sites(settings)
     publish(settings, forget(site, settings, partitions))
+    if known is not None and site not in known:
+        guess = get_close_matches(site, known, n=1)
+        advice = f"did you mean {guess[0]!r}?" if guess else "/api/sites lists the sites."
+        raise UserError(
+            f"no site {site!r} has been mined; {advice} If it has open visits, they are dropped."
+        )
     click.echo(f"Asked the workers to forget {site}.")
+
+
+def _mined_sites(settings: Settings) -> set[str] | None:
+    """None if the status topic cannot be read, as with only a worker's rights."""
+    from streams.runtime.follower import Follower
+
+    try:
+        with Follower(settings, settings.topics.status) as status:
+            return {json.loads(key)["site"] for key in status.fold()}
+    except UserError as error:
+        click.echo(f"Warning: cannot tell whether there is such a site: {error}", err=True)
+        return None

@@ -19,6 +19,7 @@ from streams.settings import Settings
 
 if TYPE_CHECKING:
     from streams.ingest.files import Reader
+    from streams.ingest.tally import Tally
     from streams.ingest.traffic import Traffic
 
 FORMATS = ("log", "table", "visits", "spmf", "papers", "plain")
@@ -35,6 +36,7 @@ class Files:
     encoding: str = "utf-8"
     health: bool = False
     settings: Settings = field(default_factory=Settings)
+    tally: "Tally | None" = None  # of their clicks, once they are read
 
     def __post_init__(self) -> None:
         from streams.ingest.records import SITE_NAME, SITE_NAME_RULE
@@ -52,6 +54,7 @@ class Files:
             for path in self.paths:
                 reader.read(path, advance)
             sites = reader.sites()
+        self.tally = reader.tally if reader.has_clicks else None
         unread = sum(reader.tally.dropped[reason] for reason in reader.first_bad)
         if not sites and unread and unread == reader.tally.lines:
             raise UserError(next(iter(reader.first_bad.values())))

@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 QUIET_SECONDS = 1.0
+COMPILING = "Compiling a part of Wornpath at its first use here. Each part is compiled only once."
 
 
 @contextmanager
@@ -22,7 +23,7 @@ def working() -> Iterator[Callable[[float], None]]:
         def on_start(self, _: Any) -> None:
             if not self.said:
                 self.said = True
-                click.echo("Compiling for this machine. The next run will not need to.", err=True)
+                click.echo(COMPILING, err=True)
 
         def on_end(self, _: Any) -> None:
             pass

@@ -11,7 +11,12 @@ from streams.cli.flags import with_settings
 from streams.cli.printing import printable
 from streams.settings import Kafka, Settings
 
-MARKS = {"entered": ("+", "green"), "changed": ("~", "yellow"), "left": ("-", "red")}
+MARKS = {
+    "current": ("=", None),
+    "entered": ("+", "green"),
+    "changed": ("~", "yellow"),
+    "left": ("-", "red"),
+}
 
 
 @click.command()
@@ -25,8 +30,8 @@ def command(
 ) -> None:
     """Follow the output topic.
 
-    It prints the patterns that are frequent now, the most frequent last. Then it prints each
-    that enters (+), changes (~) or leaves (-).
+    It prints the patterns that are frequent now (=), the most frequent last. Then it prints
+    each that enters (+), changes (~) or leaves (-).
     """
     from streams.runtime.follower import Follower
 
@@ -39,6 +44,8 @@ def command(
 
     with suppress(KeyboardInterrupt), Follower(settings, settings.topics.patterns) as topic:
         current = [json.loads(value) for value in topic.fold().values()]
+        if not as_json:  # how each last changed is old news
+            current = [record | {"change": "current"} for record in current]
         show(sorted(current, key=lambda r: (r["site"], r["view"], r["count"], r["pattern"])))
         if not any(map(is_wanted, current)):
             whose = "" if site is None else f" of {site!r}"

@@ -16,20 +16,30 @@ import click
 
 from streams.demo.feed import Feed, Stopped
 from streams.demo.fitting import fitted
+from streams.demo.report import WithFiles
 from streams.demo.shop import Shop
+from streams.ingest.tally import Tally
 from streams.ingest.traffic import Traffic
 from streams.runtime import topics, worker
 from streams.runtime.mock import mock_cluster
 from streams.runtime.serving import own_url
 from streams.settings import Settings
 from streams.stages.catalog import STAGES
+from streams.stages.stage import Tasks
 from streams.web.app import create_app
 
 HISTORY_VISITS = 60_000
 
 
-def run(settings: Settings, sites: Mapping[str, Traffic] | None) -> None:
-    """Until Ctrl-C. With no sites, the traffic is the simulated shop's."""
+def run(settings: Settings, sites: Mapping[str, Traffic] | None, read: Tally | None) -> None:
+    """Until Ctrl-C. With no sites, the traffic is the simulated shop's.
+
+    `read` is the tally of the clicks that the sites' visits were made from.
+    """
+
+    def create_web(settings: Settings, tasks: Tasks) -> object:
+        return create_app(settings, WithFiles(tasks, read or Tally()))
+
     settings = replace(settings, partitions=1, batch_wait_seconds=0.5)
     if sites is not None:
         settings = fitted(settings, sites.values(), time.time())
@@ -40,7 +50,7 @@ def run(settings: Settings, sites: Mapping[str, Traffic] | None) -> None:
         with ThreadPoolExecutor(1, "feed") as thread:
             feeding = thread.submit(_feed, settings, sites, ready, stop)
             try:
-                worker.run(settings, STAGES, create_app, mock=True, on_ready=ready.set)
+                worker.run(settings, STAGES, create_web, mock=True, on_ready=ready.set)
             finally:
                 stop.set()
                 ready.set()

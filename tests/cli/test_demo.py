@@ -11,6 +11,7 @@ from streams.demo.fitting import fitted
 from streams.ingest.traffic import Traffic
 from streams.settings import Settings
 from tests.cli.demo import demo
+from tests.ingest.logs import address, line
 from tests.kafka.deployment import WORNPATH
 from tests.kafka.waiting import eventually
 from tests.mining.traffic import real_set
@@ -33,6 +34,20 @@ def test_files_are_counted_in_full_though_the_broker_holds_far_less(tmp_path):
         assert done.startswith(f"All {3 * 87_749:,} visits are mined")
         window = api.get("/api/sites/default/patterns", params={"limit": 100_000}).json()
         assert_is_exact(window, real_set("nasa") * 3)
+
+
+def test_a_logs_health_report_is_served_and_knows_the_flags(tmp_path):
+    lines = [
+        line(page, at, address(visitor), method=method)
+        for visitor in range(10)
+        for at, (method, page) in enumerate([("GET", "/"), ("GET", "/a.png"), ("POST", "/pay")])
+    ]
+    (tmp_path / "access.log").write_text("\n".join(lines))
+    with demo(tmp_path, tmp_path / "access.log", "--actions", "/join") as (api, _, _):
+        report = api.get("/api/health").json()
+    assert (report["lines"], report["visits"], report["steps"]) == (30, 10, 10)
+    assert {d["reason"]: d["count"] for d in report["dropped"]} == {"asset": 10, "other method": 10}
+    assert [suspect["toml"] for suspect in report["suspects"]] == ['actions = ["/join", "/pay"]']
 
 
 def test_a_port_in_use_is_one_clear_line():

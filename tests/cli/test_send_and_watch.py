@@ -49,7 +49,7 @@ def test_sent_visits_come_out_of_watch(kafka, tmp_path):
 
     with started(kafka, "watch", "--view", "all") as watch:
         assert [watch.stdout.readline().split() for _ in range(3)] == [
-            ["+", "shop", "all", "100.00%", "5", *path]
+            ["=", "shop", "all", "100.00%", "5", *path]
             for path in (["/"], ["/", "→", "/cart"], ["/cart"])
         ]
         kafka.run("send", "-", input='{"site": "shop", "pages": ["\\u001b[2J"]}\n' * 600)
@@ -64,6 +64,17 @@ def test_sent_visits_come_out_of_watch(kafka, tmp_path):
         ("all", 600),
         ("window", 600),
     ]
+
+    kafka.produce(kafka.topics.visits, [{"site": "shop", "pages": ["\x1b[2J", "/new"]}] * 600)
+    worker.wait_for_visits({"shop": 1205})
+    assert {r["change"] for r in kafka.fold(kafka.topics.patterns)} == {"entered", "changed"}
+    assert {line[0] for line in kafka.run("watch", "--once").stdout.splitlines()} == {"="}
+
+    mistyped = kafka.run("forget", "shpo")
+    assert (mistyped.returncode, mistyped.stdout) == (1, "")
+    assert mistyped.stderr.startswith("Error: no site 'shpo' has been mined; did you mean 'shop'?")
+    assert kafka.run("forget", "shop").stdout == "Asked the workers to forget shop.\n"
+    worker.wait_for_visits({})
 
 
 def test_an_interrupted_send_says_how_to_go_on(kafka, tmp_path):
