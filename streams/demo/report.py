@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from streams.ingest.tally import Tally
 from streams.stages.kept_tally import Shown
-from streams.stages.stage import Tasks
+from streams.stages.tasks import Tasks
 
 
 @dataclass

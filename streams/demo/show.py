@@ -25,7 +25,7 @@ from streams.runtime.mock import mock_cluster
 from streams.runtime.serving import own_url
 from streams.settings import Settings
 from streams.stages.catalog import STAGES
-from streams.stages.stage import Tasks
+from streams.stages.tasks import Tasks
 from streams.web.app import create_app
 
 HISTORY_VISITS = 60_000
