@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test check-packages lint lock
+.PHONY: demo test check-packages check-kafka-tools lint lock
 
 demo: .venv/installed
 	@exec $(BIN)/wornpath demo
@@ -11,6 +11,9 @@ test: .venv/installed
 
 check-packages: .venv/installed
 	PYTHONS="$(PYTHONS)" $(BIN)/pytest tests/deploy/check_packages.py
+
+check-kafka-tools: .venv/installed
+	$(BIN)/pytest tests/docs/check_kafka_tools.py
 
 lint: .venv/installed
 	$(BIN)/ruff check .

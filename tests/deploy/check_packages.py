@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from tests.cli.demo import demo
-from tests.deploy.tools import DEPLOY, moved, succeeds
+from tests.deploy.tools import DEPLOY, assert_is_whole, moved, succeeds
 from tests.needs import ROOT
 
 UV = Path(sys.executable).with_name("uv")
@@ -49,8 +49,14 @@ def test_a_read_only_install_runs_the_demo_from_elsewhere(python, source, folder
         succeeds(UV, "build", "--out-dir", folder, ROOT)
         [package] = folder.glob("*.whl")
     succeeds(installed / "bin/pip", "install", "--no-compile", package)
-    assert {"mining", "streams"} <= {file.parent.name for file in installed.rglob("py.typed")}
-    assert list(installed.rglob("wornpath-*.dist-info/licenses/LICENSE"))
+    assert_is_whole(installed)
+    (folder / "user.py").write_text(
+        "from mining import mine\nreveal_type(mine([['/']], 0.5)[0].count)"
+    )
+    mypy = sys.executable, "-m", "mypy", "--strict", "--python-executable", installed / "bin/python"
+    assert re.search(r'type is "(builtins\.)?int"', succeeds(*mypy, "user.py", cwd=folder))
+    asked = {"_WORNPATH_COMPLETE": "bash_complete", "COMP_WORDS": "wornpath de", "COMP_CWORD": "1"}
+    assert succeeds(installed / "bin/wornpath", env=asked) == "plain,demo\n"
 
     home.mkdir()
     user = {}

@@ -83,15 +83,3 @@ def test_rsyslog_ships_each_line_as_it_is_under_one_key(kafka, tmp_path):
 @pytest.mark.parametrize("file", ["vector.yaml", "fluent-bit.yaml", "filebeat.yml"])
 def test_the_shippers_that_debian_lacks_are_yaml_and_name_the_topic(file):
     assert "wornpath.clicks" in str(yaml.safe_load((DEPLOY / "shippers" / file).read_text()))
-
-
-def test_bash_completes_commands_and_flags():
-    script = """
-        eval "$(_WORNPATH_COMPLETE=bash_source wornpath)"
-        COMP_WORDS=(wornpath wo) COMP_CWORD=1; _wornpath_completion wornpath
-        COMP_WORDS=(wornpath worker --window-h) COMP_CWORD=2; _wornpath_completion wornpath
-        echo "${COMPREPLY[@]}"
-    """
-    variables = environment({})
-    variables["PATH"] = f"{Path(sys.executable).parent}:{variables['PATH']}"
-    assert succeeds("bash", "-c", script, env=variables).split() == ["worker", "--window-hours"]

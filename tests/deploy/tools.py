@@ -12,9 +12,9 @@ from tests.needs import ROOT, lacking
 DEPLOY = ROOT / "deploy"
 
 
-def program(name, package):
+def program(name, package, installer="apt install"):
     found = shutil.which(name, path=os.environ["PATH"] + os.pathsep + "/usr/sbin")
-    return found or lacking(f"apt install {package}")
+    return found or lacking(f"{installer} {package}")
 
 
 def moved(text, places):
@@ -32,6 +32,13 @@ def succeeds(*command, **options):
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout + done.stderr
+
+
+def assert_is_whole(installed):
+    """The types, the licence and the changelog are in this virtual environment."""
+    assert {"mining", "streams"} <= {file.parent.name for file in installed.rglob("py.typed")}
+    [about] = installed.glob("lib/*/site-packages/wornpath-*.dist-info")
+    assert {"LICENSE", "CHANGELOG.md"} <= {file.name for file in about.rglob("*")}
 
 
 @contextmanager

@@ -1,0 +1,50 @@
+"""The documented commands that need no broker."""
+
+import json
+import re
+
+from tests.docs.pages import PAGES, Command, commands
+from tests.kafka.waiting import eventually
+from tests.needs import ROOT
+
+FIRST_SCREEN = commands("README.md", "Wornpath")
+OWN_LOG = commands("README.md", "On your own log")
+LOGS = commands("logs.md", "Connect your logs")
+RESULTS = commands("results.md")
+
+
+def test_make_demo_prints_the_address_of_the_explorer(terminal):
+    demo, test = FIRST_SCREEN
+    assert test.line.startswith("make test ")  # which is what runs this
+    printed = terminal.start(Command(f"cd {ROOT}"), demo)
+    eventually(lambda: f"http://127.0.0.1:{terminal.port}" in printed())
+    assert "<html" in terminal.get("/").text
+
+
+def test_a_log_gives_its_leads_its_routes_and_an_explorer(terminal):
+    leads_to, routes, demo = OWN_LOG
+    printed = terminal.start(demo)
+    assert " /guide\n" in terminal.run(leads_to).stdout
+    assert "/ > /guide > /cart > /checkout\n" in terminal.run(routes).stdout
+    eventually(lambda: "All 1,500 visits are mined" in printed())
+    funnel = terminal.get("/api/sites/default/funnel", page=["/guide", "/checkout"]).json()
+    assert [step["count"] for step in funnel["steps"]] == [500, 400]
+
+
+def test_the_rules_are_tried_on_a_file(terminal):
+    visits, mine = LOGS
+    assert "1,500  23.1%  asset" in terminal.run(visits).stderr
+    records = (terminal.folder / "visits.jsonl").read_text().splitlines()
+    assert json.loads(records[0])["pages"] == ["/", "/guide", "/cart", "/checkout"]
+    assert len(records) == 1500
+    patterns = terminal.run(mine).stdout
+    assert "/ > /fees\n" in patterns and "/settings" not in patterns
+
+
+def test_the_results_are_those_shown(terminal):
+    for command in RESULTS:
+        assert terminal.run(command).stdout == command.shown
+    forms = re.findall(r"^\| `(--\w+)` \| `(.*)` \|$", PAGES["results.md"], re.MULTILINE)
+    assert forms
+    for flag, shown in forms:
+        assert shown in terminal.run(Command(f"wornpath mine visits.txt {flag}")).stdout.split("\n")
