@@ -6,17 +6,7 @@ from fastapi import FastAPI
 
 from streams.settings import Settings
 from streams.stages.tasks import Tasks
-from streams.web import (
-    door,
-    explorer,
-    forwarding,
-    health,
-    limits,
-    patterns,
-    probes,
-    questions,
-    sites,
-)
+from streams.web import door, explorer, forwarding, health, limits, probes, questions, sites
 
 
 def create_app(settings: Settings, tasks: Tasks) -> FastAPI:
@@ -28,14 +18,11 @@ def create_app(settings: Settings, tasks: Tasks) -> FastAPI:
         docs_url=None,
         redoc_url=None,
     )
-    forwarding.install(app, settings, tasks)
+    app.state.settings, app.state.tasks = settings, tasks
+    forwarding.install(app, settings)
     app.add_middleware(limits.QueryLimits, settings)
     app.add_middleware(door.Door, settings)
-    app.include_router(door.router)
-    app.include_router(probes.router)
-    app.include_router(sites.router)
-    app.include_router(health.router)
-    app.include_router(patterns.router)
-    app.include_router(questions.router)
+    for router in (door.router, probes.router, sites.router, health.router, *questions.routers()):
+        app.include_router(router)
     explorer.install(app)
     return app

@@ -88,10 +88,13 @@ async def _settings(request: Request) -> Settings:
 
 
 AskedSpan = Annotated[Span, Depends(_span)]
-SiteSettings = Annotated[Settings, Depends(_settings)]
+WorkerSettings = Annotated[Settings, Depends(_settings)]
 Support = Annotated[
     str | None, Query(description="A share of the visits, as 0.01 or 1%. Default: the setting.")
 ]
+Limit = Annotated[int, Query(description="The most entries to send.", ge=1, le=100_000)]
+MaxLength = Annotated[int, Query(description="The most pages in a path.", ge=1, le=8)]
+Findings = Annotated[int, Query(description="The most findings to send.", ge=1, le=1_000)]
 
 
 def read_support(text: str | None, settings: Settings) -> Fraction:

@@ -11,7 +11,7 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel
 
-from streams.web.asking import SiteSettings
+from streams.web.asking import WorkerSettings
 
 STATIC = Path(__file__).with_name("static")
 # Plotly styles its charts inline. Scripts come from this worker only.
@@ -69,6 +69,6 @@ class ShownSettings(BaseModel):
 
 
 @router.get("/api/settings", summary="The settings that explain an empty answer")
-async def shown_settings(settings: SiteSettings) -> ShownSettings:
+async def shown_settings(settings: WorkerSettings) -> ShownSettings:
     topics = {"visits_topic": settings.topics.visits, "clicks_topic": settings.topics.clicks}
     return ShownSettings.model_validate(vars(settings) | topics)

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from mining import leads_to, routes, trends
 from mining.panes import gather
-from streams.web import asking, patterns, unfolded
+from streams.web import asking, unfolded
+from streams.web.questions import patterns
 from tests.mining.questions import naive
 from tests.mining.traffic import browsing, with_crawler
 from tests.stages.timeline import HOUR, NOON

@@ -2,7 +2,7 @@
 
 import { toView } from "./address.js";
 import { h } from "./dom.js";
-import { percent } from "./format.js";
+import { number, percent } from "./format.js";
 
 export const pageLink = (page, href = toView("flow", { page })) =>
   h("a.page", { href, title: page }, h("bdi", { dir: "ltr" }, page));
@@ -71,7 +71,7 @@ export function neighbourTable({ pages }, outside, link = (page) => pageLink(pag
   const most = Math.max(...pages.map((step) => step.share));
   return table(pages, {
     Page: ({ page }) => (page === null ? h("span.outside", outside) : link(page)),
-    Visits: (step) => step.count.toLocaleString("en"),
+    Visits: (step) => number(step.count),
     Share: (step) => meter(step.share, most),
   });
 }

@@ -15,7 +15,7 @@ from mining.thresholds import share, threshold
 from streams.settings import Settings
 from streams.stages.snapshot import SiteSnapshot, Span
 from streams.web import asking
-from streams.web.asking import AskedSpan, SiteSettings, Support, refuse
+from streams.web.asking import AskedSpan, Support, WorkerSettings, refuse
 from streams.web.sites import Site
 from streams.web.unfolded import visits_of
 
@@ -72,7 +72,7 @@ def _count(description: str, most: int = 2**31 - 1, least: int = 1) -> object:
 
 
 async def _question(
-    settings: SiteSettings,
+    settings: WorkerSettings,
     starts: Annotated[list[str], _pages("The first page. Repeat it for the first few.")],
     contains: Annotated[list[str], _pages("A page that must be there. Repeat it for several.")],
     ends: Annotated[list[str], _pages("The last page. Repeat it for the last few.")],
@@ -112,14 +112,14 @@ def list_patterns(
     request: Request,
     site: Site,
     span: AskedSpan,
-    settings: SiteSettings,
+    settings: WorkerSettings,
     question: Annotated[Question, Depends(_question)],
     view: Literal["window", "all"] = "window",
     limit: Annotated[int, _count("The most patterns to send.", MAX_LIMIT, least=0)] = 100,
     offset: Annotated[int, _count("Patterns to skip.", least=0)] = 0,
 ) -> Response:
     if view == "window":
-        patterns, about = in_window(site, span, question, settings), asking.about(site, span)
+        patterns, about = _in_window(site, span, question, settings), asking.about(site, span)
     else:
         for name in WINDOW_ONLY:
             if name in request.query_params:
@@ -145,7 +145,7 @@ def list_patterns(
     )
 
 
-def in_window(site: SiteSnapshot, span: Span, question: Question, settings: Settings) -> Patterns:
+def _in_window(site: SiteSnapshot, span: Span, question: Question, settings: Settings) -> Patterns:
     kept = site.window.patterns
     if (
         span.visits == kept.visits
