@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from mining.compiled import Flags, Ints, Longs, kernel
 from mining.exact import TooManyPatterns, mine
+from mining.questions.evidence import FALSE_ALARMS
 from mining.questions.inputs import Progress, labels_of
 from mining.questions.matching import holds
 from mining.rows import Rows, count_labels, take
@@ -18,7 +19,6 @@ from mining.visits import Visits
 
 Reals = NDArray[np.float64]
 
-FALSE_ALARMS = 0.05  # the share of runs in which chance alone may give a finding
 SAME = 0.8  # two paths that share this much of their visits tell one story
 MAX_CANDIDATES = 30_000
 ROWS_PER_TURN = 20_000
@@ -146,24 +146,6 @@ class Candidates:
 def parts(labels: tuple[int, ...]) -> set[tuple[int, ...]]:
     """The shorter paths that lie in one."""
     return {part for size in range(1, len(labels)) for part in combinations(labels, size)}
-
-
-def enough(tests: int) -> float:
-    """The evidence that a second test needs, when so many paths have passed the first."""
-    return float(np.log(max(tests, 1) / FALSE_ALARMS))
-
-
-def surprise(hits: Any, trials: Any, rate: Any) -> Any:
-    """Chance strays this far from `rate` with probability at most exp(-surprise) (Chernoff).
-
-    The bound also holds if the trials have rates of their own, which average `rate` (Hoeffding).
-    """
-    tiny = 1e-300
-    expected = trials * rate
-    misses, expected_misses = trials - hits, np.maximum(trials - expected, 0)
-    return hits * (np.log(hits + tiny) - np.log(expected + tiny)) + misses * (
-        np.log(misses + tiny) - np.log(expected_misses + tiny)
-    )
 
 
 @kernel

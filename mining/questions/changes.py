@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from mining.questions.candidates import FALSE_ALARMS, Candidates, Reals, enough, parts, surprise
+from mining.questions.candidates import Candidates, Reals, parts
+from mining.questions.evidence import FALSE_ALARMS, enough, surprise
 from mining.questions.inputs import Progress
 from mining.thresholds import Share, at_least_one, threshold
 from mining.visits import AnyVisits, Visits
@@ -88,7 +89,7 @@ def _difference(hits: Reals, trials: Reals) -> Any:
 def _findings(candidates: Candidates, counts: Reals, totals: Reals, passing: Any) -> Iterator[int]:
     """The patterns whose change no stronger relative accounts for, the strongest first."""
     evidence = _difference(counts, totals).round(6)
-    labels_of = {number: candidates.labels(number) for number in passing.tolist()}
+    paths = {number: candidates.labels(number) for number in passing.tolist()}
 
     def way(hits: Reals, trials: Reals) -> Any:
         return np.sign(hits[..., 0] * trials[..., 1] - hits[..., 1] * trials[..., 0])
@@ -100,8 +101,8 @@ def _findings(candidates: Candidates, counts: Reals, totals: Reals, passing: Any
 
     stronger: dict[tuple[int, ...], int] = {}
     around: dict[tuple[int, ...], list[int]] = defaultdict(list)
-    for number in sorted(labels_of, key=lambda n: (-evidence[n], -len(labels_of[n]))):
-        labels, own = labels_of[number], counts[number]
+    for number in sorted(paths, key=lambda n: (-evidence[n], -len(paths[n]))):
+        labels, own = paths[number], counts[number]
         inner = counts[[stronger[part] for part in parts(labels) if part in stronger]]
         outer = counts[around[labels]]
         among_inner = moves(number, np.broadcast_to(own, inner.shape), inner)

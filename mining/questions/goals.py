@@ -16,7 +16,8 @@ import numpy as np
 
 from mining.compiled import Flags
 from mining.questions.approaches import Approaches, Outcomes, by_first_place
-from mining.questions.candidates import Candidates, Reals, enough, parts, surprise
+from mining.questions.candidates import Candidates, Reals, parts
+from mining.questions.evidence import enough, surprise
 from mining.questions.finding import find
 from mining.questions.inputs import Pages, Progress, as_path, labels_of
 from mining.rows import count_labels, distinct
