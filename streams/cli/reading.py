@@ -18,8 +18,8 @@ from streams.setting import settings_of
 from streams.settings import Settings
 
 if TYPE_CHECKING:
-    from streams.ingest.files import Reader
-    from streams.ingest.tally import Tally
+    from streams.ingest.clicks.tally import Tally
+    from streams.ingest.files.reader import Reader
     from streams.ingest.traffic import Traffic
 
 FORMATS = ("log", "table", "visits", "spmf", "papers", "plain")
@@ -46,7 +46,7 @@ class Files:
 
     def read(self) -> "dict[str, Traffic]":
         """Visits by site; if there are none, one empty site. Reports go to standard error."""
-        from streams.ingest.files import Reader, choose_site
+        from streams.ingest.files.reader import Reader, choose_site
         from streams.ingest.records import DEFAULT_SITE
 
         reader = Reader(self.settings, self.format, self.encoding)
@@ -73,7 +73,7 @@ class Files:
             if flags := click_flags():
                 yield f"Warning: {flags[0]} is for logs and events; visits are used as given."
             return
-        from streams.ingest.health import health
+        from streams.ingest.clicks.health import health
 
         report = health(reader.tally, self.settings)
         yield f"Lines: {report.lines:,}. Visits: {report.visits:,}. Steps: {report.steps:,}."
@@ -91,7 +91,7 @@ class Files:
             yield f"Warning: {report.warning}."
 
     def read_one_site(self) -> "Traffic":
-        from streams.ingest.files import listed
+        from streams.ingest.files.reader import listed
 
         sites = self.read()
         if len(sites) > 1:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from streams.ingest.tally import Tally
+from streams.ingest.clicks.tally import Tally
 from streams.stages.kept_tally import Shown
 from streams.stages.tasks import Tasks
 

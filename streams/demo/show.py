@@ -18,7 +18,7 @@ from streams.demo.feed import Feed, Stopped
 from streams.demo.fitting import fitted
 from streams.demo.report import WithFiles
 from streams.demo.shop import Shop
-from streams.ingest.tally import Tally
+from streams.ingest.clicks.tally import Tally
 from streams.ingest.traffic import Traffic
 from streams.runtime import topics, worker
 from streams.runtime.mock import mock_cluster

@@ -1,1 +1,7 @@
-"""Bytes to clicks to visits, for files and topics alike."""
+"""Bytes to clicks to visits, for files and topics alike.
+
+files/     any file to lines, rows or visits
+formats/   a line or an event to a request
+clicks/    requests to the clicks that count, and those to visits
+records    finished visits as JSON; columns reads many at once, and outgoing sends them
+"""

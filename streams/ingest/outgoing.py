@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import msgspec
 
+from streams.ingest.files.text import BLOCK_BYTES, blocks, opened, unzipped
 from streams.ingest.records import MAX_PAGE_LENGTH, MAX_VISIT_BYTES, Unreadable, Visit, parse_visit
-from streams.ingest.text import BLOCK_BYTES, blocks, opened, unzipped
 
 RECORD_BYTES = 100_000  # a record closes once it passes this
 

@@ -17,9 +17,8 @@ DEFAULT_SITE = "default"
 MAX_PAGES = 10_000
 MAX_PAGE_LENGTH = 2_000
 MAX_VISIT_BYTES = 400_000  # so that any visit fits in one record between stages
-SITE_NAME = re.compile(
-    r"\A(?!\.\.?\Z)[^\x00-\x1f\x7f-\x9f\ud800-\udfff/\\]{1,253}\Z"
-)  # safe in a URL's path
+# A name that is safe in a URL's path.
+SITE_NAME = re.compile(r"\A(?!\.\.?\Z)[^\x00-\x1f\x7f-\x9f\ud800-\udfff/\\]{1,253}\Z")
 SITE_NAME_RULE = "a site's name is 1 to 253 printable characters, with no slash"
 
 
@@ -55,42 +54,40 @@ class Record(msgspec.Struct, gc=False):
 decode_record = msgspec.json.Decoder(Record | _Pages).decode
 
 
-def parse_visits(value: bytes, site: str = DEFAULT_SITE) -> tuple[list[Visit], list[BadLine]]:
+def parse_visits(value: bytes) -> tuple[list[Visit], list[BadLine]]:
     """The visits in a record, one to a line. A bad line costs no other.
 
     >>> parse_visits(b'{"site": "shop", "pages": ["/", 7], "time": 5}')
     ([Visit(site='shop', pages=['/', '7'], time=5.0)], [])
     """
     try:
-        return [parse_visit(value, site)], []
+        return [parse_visit(value)], []
     except Unreadable:
         pass
     visits, bad = [], []
     for number, line in enumerate(value.split(b"\n"), 1):
         if line.strip():
             try:
-                visits.append(parse_visit(line, site))
+                visits.append(parse_visit(line))
             except Unreadable as error:
                 bad.append(BadLine(number, *error.args))
     return visits, bad
 
 
-def parse_visit(line: bytes | str, site: str = DEFAULT_SITE) -> Visit:
-    """One visit, of `site` unless it names another. Raises `Unreadable`."""
+def parse_visit(line: bytes | str) -> Visit:
+    """Raises `Unreadable`."""
     if len(line) > MAX_VISIT_BYTES:
         raise Unreadable("too large", f"a visit is at most {MAX_VISIT_BYTES:,} bytes")
     record = decode_json(decode_record, line)
     if isinstance(record, list):
-        return Visit(site, [*map(str, record)])
-    if record.site is not None:
-        site = record.site
-        if not SITE_NAME.match(site):
-            raise Unreadable("bad site", SITE_NAME_RULE)
+        return Visit(DEFAULT_SITE, [*map(str, record)])
+    if record.site is not None and not SITE_NAME.match(record.site):
+        raise Unreadable("bad site", SITE_NAME_RULE)
     try:
         time = None if record.time is None else seconds(record.time)
     except ValueError:
         raise Unreadable("bad time", "write the time as RFC 3339 or Unix time") from None
-    return Visit(site, [*map(str, record.pages)], time)
+    return Visit(record.site or DEFAULT_SITE, [*map(str, record.pages)], time)
 
 
 def decode_json(decode: Callable[[bytes | str], Any], line: bytes | str) -> Any:

@@ -40,13 +40,13 @@ def _status(text: str) -> None:
 
 
 def _field(text: str) -> None:
-    from streams.ingest.fields import chosen_names
+    from streams.ingest.formats.fields import chosen_names
 
     chosen_names([text])
 
 
 def _log_format(text: str) -> None:
-    from streams.ingest.log_format import custom_format
+    from streams.ingest.formats.log_format import custom_format
 
     custom_format(text, {})
 

@@ -5,9 +5,9 @@ import heapq
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+from streams.ingest.clicks.sieve import Sieve
+from streams.ingest.clicks.stitching import CLICK_SIZE
 from streams.ingest.records import BadLine, Unreadable
-from streams.ingest.sieve import Sieve
-from streams.ingest.stitching import CLICK_SIZE
 from streams.settings import Settings
 from streams.stages.dispatches import (
     Dispatch,

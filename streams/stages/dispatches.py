@@ -6,8 +6,8 @@ from itertools import islice
 import msgspec
 from msgspec.structs import replace
 
-from streams.ingest.stitching import CLICK_SIZE, Trail
-from streams.ingest.tally import Tally
+from streams.ingest.clicks.stitching import CLICK_SIZE, Trail
+from streams.ingest.clicks.tally import Tally
 from streams.stages.stage import MAX_RECORD_BYTES
 
 PIECE_CLICKS = HINT_PAGES = 50  # few enough to fit a record, whatever their pages

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from streams.ingest.tally import PAGE_COUNTS, Tally
+from streams.ingest.clicks.tally import PAGE_COUNTS, Tally
 from streams.stages.stage import Step
 
 # Counts of pages are large and only give hints, so a crash may lose this much of them.

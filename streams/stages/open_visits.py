@@ -13,8 +13,8 @@ import msgspec
 from msgspec.msgpack import decode, encode
 from msgspec.structs import replace
 
-from streams.ingest.stitching import in_order
-from streams.ingest.tally import Click
+from streams.ingest.clicks.stitching import in_order
+from streams.ingest.clicks.tally import Click
 
 SHARDS = 64
 WRITE_OVERHEAD_BYTES = 2_000  # what a write is reckoned to cost beyond its size

@@ -10,7 +10,7 @@ import numpy as np
 from msgspec.structs import astuple
 
 from mining import Visits
-from streams.ingest.stitching import cut, steps
+from streams.ingest.clicks.stitching import cut, steps
 from streams.settings import Settings
 from streams.stages import dispatches
 from streams.stages.kept_tally import KeptTally

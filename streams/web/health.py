@@ -3,8 +3,8 @@
 from fastapi import APIRouter, Request
 from fastapi.concurrency import run_in_threadpool
 
-from streams.ingest.health import Health, health
-from streams.ingest.tally import Tally
+from streams.ingest.clicks.health import Health, health
+from streams.ingest.clicks.tally import Tally
 from streams.stages.kept_tally import Shown
 from streams.web.forwarding import across
 

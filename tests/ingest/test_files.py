@@ -8,7 +8,7 @@ from functools import partial
 import pytest
 
 from streams.errors import UserError
-from streams.ingest import text
+from streams.ingest.files import text
 from streams.ingest.records import MAX_PAGE_LENGTH, MAX_PAGES, Visit, parse_visits
 from tests.ingest.logs import line, run_visits, visits_in
 

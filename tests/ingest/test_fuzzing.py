@@ -7,7 +7,7 @@ from contextlib import suppress
 import pytest
 
 from streams.errors import UserError
-from streams.ingest.lines import MAX_LINE_LENGTH
+from streams.ingest.formats.lines import MAX_LINE_LENGTH
 from streams.ingest.records import parse_visits
 from tests.ingest.logs import line, run_visits
 from tests.ingest.test_formats import CUSTOM, NAMING_NO_SITE, NAMING_THE_SITE

@@ -8,7 +8,7 @@ from urllib.parse import quote
 import pytest
 
 from streams.errors import UserError
-from streams.ingest.tokens import is_token
+from streams.ingest.clicks.tokens import is_token
 from tests.ingest.logs import address, line, run_visits, visits_in
 
 

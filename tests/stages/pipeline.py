@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 
-from streams.ingest.tally import Tally
+from streams.ingest.clicks.tally import Tally
 from streams.settings import Settings
 from streams.stages.click_intake import ClickIntake
 from streams.stages.parcels import unwrap

@@ -7,7 +7,7 @@ from threading import Thread
 import uvicorn
 from fastapi.testclient import TestClient
 
-from streams.ingest.tally import Tally
+from streams.ingest.clicks.tally import Tally
 from streams.settings import Settings
 from streams.stages.kept_tally import Shown
 from streams.web.app import create_app

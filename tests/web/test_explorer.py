@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from streams.ingest.tally import Tally
+from streams.ingest.clicks.tally import Tally
 from streams.stages.kept_tally import Shown
 from tests.needs import lacking
 from tests.stages.timeline import HOUR, NOON

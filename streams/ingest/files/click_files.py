@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
+from streams.ingest.clicks.sieve import Sieve
+from streams.ingest.clicks.stitching import SESSION, cut, in_order, steps
+from streams.ingest.clicks.tally import Tally
+from streams.ingest.files.table_files import Table
+from streams.ingest.files.tables import UNTIMED, requests
+from streams.ingest.files.text import Block
 from streams.ingest.records import Unreadable, Visit
-from streams.ingest.sieve import Sieve
-from streams.ingest.stitching import SESSION, cut, in_order, steps
-from streams.ingest.table_files import Table
-from streams.ingest.tables import UNTIMED, requests
-from streams.ingest.tally import Tally
-from streams.ingest.text import Block
 from streams.settings import Settings
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from mining import Visits
 from streams.errors import UserError
-from streams.ingest.text import Block
+from streams.ingest.files.text import Block
 
 SPMF_REMARKS = ("#", "%", "@")
 _ARROWS = frozenset([">", "->", "→"])

@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable
 
 from streams.errors import UserError
-from streams.ingest import sequences
+from streams.ingest.files import sequences
+from streams.ingest.files.text import Block
 from streams.ingest.records import Unreadable, parse_visit
-from streams.ingest.text import Block
 from streams.settings import Settings
 
 LINES_JUDGED = 200
@@ -27,9 +27,9 @@ def guess_format(first: Block, settings: Settings) -> str:
     if any(_can(parse_visit, line) for line in lines):
         return "visits"
 
-    from streams.ingest.fields import chosen_names
-    from streams.ingest.lines import LineParser
-    from streams.ingest.table_files import find_header
+    from streams.ingest.files.table_files import find_header
+    from streams.ingest.formats.fields import chosen_names
+    from streams.ingest.formats.lines import LineParser
 
     def most(pattern: str | re.Pattern[str]) -> bool:
         return 2 * sum(bool(re.search(pattern, line[:2_000])) for line in lines) > len(lines)

@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from streams.ingest.pages import section
-from streams.ingest.tally import AT_ONCE_SECONDS, LONG_VISIT, Tally
+from streams.ingest.clicks.pages import section
+from streams.ingest.clicks.tally import AT_ONCE_SECONDS, LONG_VISIT, Tally
 from streams.settings import Settings
 
 LISTED = 8

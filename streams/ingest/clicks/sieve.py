@@ -4,14 +4,14 @@ import re
 from collections import defaultdict
 from functools import lru_cache
 
-from streams.ingest.clients import Clients, parse_address
-from streams.ingest.fields import BLANK, Request
-from streams.ingest.lines import LineParser
+from streams.ingest.clicks.clients import Clients, parse_address
+from streams.ingest.clicks.pages import Page, Pages
+from streams.ingest.clicks.stitching import Trail
+from streams.ingest.clicks.tally import Tally
+from streams.ingest.formats.fields import BLANK, Request
+from streams.ingest.formats.lines import LineParser
 from streams.ingest.memo import Memo
-from streams.ingest.pages import Page, Pages
 from streams.ingest.records import DEFAULT_SITE, SITE_NAME, SITE_NAME_RULE, Unreadable
-from streams.ingest.stitching import Trail
-from streams.ingest.tally import Tally
 from streams.ingest.times import seconds
 from streams.settings import Settings
 

@@ -3,7 +3,7 @@
 from functools import lru_cache
 from typing import Any
 
-from streams.ingest.fields import BLANK, FITS, ROLES, USUAL, Names, Request, locate, plain
+from streams.ingest.formats.fields import BLANK, FITS, ROLES, USUAL, Names, Request, locate, plain
 
 Path = tuple[str, ...]
 

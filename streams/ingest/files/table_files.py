@@ -7,8 +7,8 @@ from itertools import chain
 from typing import NamedTuple
 
 from streams.errors import UserError
-from streams.ingest.fields import Names, locate
-from streams.ingest.text import MAX_LINE_LENGTH, Block
+from streams.ingest.files.text import MAX_LINE_LENGTH, Block
+from streams.ingest.formats.fields import Names, locate
 
 DELIMITERS = ",;\t|"
 MAX_TITLE_LINES = 20

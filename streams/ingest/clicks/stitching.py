@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any
 
+from streams.ingest.clicks.tally import Click, Tally
 from streams.ingest.records import MAX_PAGE_LENGTH, MAX_VISIT_BYTES
-from streams.ingest.tally import Click, Tally
 from streams.settings import Settings
 
 # A visitor's clicks in any order, laid end to end: a tuple each would double the memory.

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from urllib.parse import unquote
 
-from streams.ingest.fields import Names, Request, locate, picker
+from streams.ingest.formats.fields import Names, Request, locate, picker
 
 Format = Callable[[str], Request | None]  # None if the line is not in this format
 

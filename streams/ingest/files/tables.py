@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from streams.errors import UserError
-from streams.ingest.fields import BLANK, FITS, Request, chosen_names, picker
-from streams.ingest.stitching import SESSION
-from streams.ingest.table_files import ROW_ORDER, Table, quoted
-from streams.ingest.table_times import read_times
+from streams.ingest.clicks.stitching import SESSION
+from streams.ingest.files.table_files import ROW_ORDER, Table, quoted
+from streams.ingest.files.table_times import read_times
+from streams.ingest.formats.fields import BLANK, FITS, Request, chosen_names, picker
 from streams.settings import Settings
 
 UNTIMED = 0.0  # the time of every row in a table that has none

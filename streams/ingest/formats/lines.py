@@ -6,40 +6,27 @@ from typing import Any
 
 import msgspec
 
-from streams.ingest.fields import Request, chosen_names, picker
-from streams.ingest.log_format import Format, custom_format, w3c_format
-from streams.ingest.objects import ObjectReader
+from streams.ingest.formats.fields import Request, chosen_names
+from streams.ingest.formats.known import KNOWN
+from streams.ingest.formats.log_format import Format, custom_format, w3c_format
+from streams.ingest.formats.objects import ObjectReader
 from streams.ingest.records import Unreadable, decode_json
 from streams.settings import Settings
 
 MAX_LINE_LENGTH = 100_000
 MAX_ENVELOPES = 3
 
-_QUOTED = r'"([^"]*+(?:(?<=\\)"[^"]*+)*+)'  # Apache writes a quote as \"
-_COMMON = re.compile(
-    r"(?:([^ ,]++) )??([^ ,]++(?:, ?[^ ,]++)*+) [^ ]++ [^ ]++ \[(\d[^]]++)] "
-    rf'{_QUOTED}" (\d\d\d|-) [^ ]++(?: {_QUOTED}" {_QUOTED}"?)?'
-)
-_ADDRESSES = re.compile(r'"((?:[\d.]{7,15}|[\da-fA-F]*+:[\da-fA-F:.]++|unknown|, ?)++)"')
-_LOAD_BALANCER = re.compile(
-    r"(?:[a-z]\w++ )?(\d{4}-\S++) \S++ (\S++) \S++ \S++ \S++ \S++ (\d\d\d|-) \S++ \d++ \d++ "
-    rf'{_QUOTED}"(?: {_QUOTED}")?'
-)
 # The header of syslog, in its three styles, or of a container runtime.
 _PREFIX = re.compile(
     r"<\d+>1 (?:\S++ ){5}(?:-|(?:\[[^]]*+])++) \ufeff?"
     r"|(?:<\d+>)?(?:\d{4}-\S++|[A-Z][a-z]{2} ++\d++ [\d:]{8}) (?:\S+: ++|\S++ \S++ ++)"
 )
 _MESSAGE_KEYS = ("message", "log", "msg", "MESSAGE", "Body", "body")
+# W3C lines are read by this until a header comes.
 _CLOUDFRONT = (
     "#Fields: date time x-edge-location sc-bytes c-ip cs-method cs(Host) cs-uri-stem sc-status "
     "cs(Referer) cs(User-Agent) cs-uri-query cs(Cookie) x-edge-result-type x-edge-request-id "
     "x-host-header cs-protocol cs-bytes time-taken x-forwarded-for"
-)
-_SNOWPLOW_COLUMNS = 131
-_pick_snowplow = picker(
-    {"type": 5, "address": 13, "visitor": 15, "host": 29, "page": 29, "referrer": 31}
-    | {"event": 54, "agent": 77, "time": 124}
 )
 _decode_object = msgspec.json.Decoder(dict).decode
 
@@ -56,7 +43,7 @@ class LineParser:
     def use_header(self, header: str) -> None:
         """Read W3C lines by this #Fields line from here on."""
         self.header = header
-        formats = (self.custom, _common, _load_balancer, _snowplow, w3c_format(header, self.chosen))
+        formats = (self.custom, *KNOWN, w3c_format(header, self.chosen))
         self.formats: list[Format] = [format for format in formats if format]
 
     def parse(self, line: str, envelopes: int = 0) -> Request | None:
@@ -106,43 +93,3 @@ def _messages(event: dict[str, Any]) -> Iterator[str]:
     for key in _MESSAGE_KEYS:
         if type(message := event.get(key)) is str:
             yield message
-
-
-def _common(line: str) -> Request | None:
-    """The common and combined formats, with a virtual host before them or more fields after."""
-    found = _COMMON.match(line)
-    if not found:
-        return None
-    host, address, time, request, status, referrer, agent = found.groups()
-    forwarded = _ADDRESSES.search(line, found.end()) if found.end() < len(line) else None
-    return Request(
-        address=address,
-        forwarded=forwarded and forwarded[1],
-        agent=agent,
-        host=host,
-        time=time,
-        request=request,
-        status=status,
-        referrer=referrer,
-    )
-
-
-def _load_balancer(line: str) -> Request | None:
-    """AWS's classic and application load balancers."""
-    found = _LOAD_BALANCER.match(line)
-    if not found:
-        return None
-    time, client, status, request, agent = found.groups()
-    address = client.rpartition(":")[0]
-    return Request(address=address, agent=agent, time=time, request=request, status=status)
-
-
-def _snowplow(line: str) -> Request | None:
-    """Snowplow's enriched events."""
-    values = line.split("\t")
-    if len(values) < _SNOWPLOW_COLUMNS - 1:
-        return None
-    request = _pick_snowplow([*values, None])
-    request.time = request.time or values[3]
-    request.visitor = request.visitor or values[17]
-    return request

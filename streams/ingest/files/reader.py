@@ -11,18 +11,18 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from streams.errors import UserError
-from streams.ingest import text
-from streams.ingest.fields import chosen_names
-from streams.ingest.guess import guess_format
+from streams.ingest.clicks.tally import Tally
+from streams.ingest.files import text
+from streams.ingest.files.guess import guess_format
+from streams.ingest.files.sequences import read_sequences
+from streams.ingest.formats.fields import chosen_names
 from streams.ingest.records import DEFAULT_SITE, Unreadable, Visit, decode_json, parse_visit
-from streams.ingest.sequences import read_sequences
-from streams.ingest.tally import Tally
 from streams.ingest.traffic import Traffic, by_site
 from streams.settings import Settings
 
 if TYPE_CHECKING:
-    from streams.ingest.click_files import ClickFiles
-    from streams.ingest.table_files import Table
+    from streams.ingest.files.click_files import ClickFiles
+    from streams.ingest.files.table_files import Table
 
 
 class Reader:
@@ -41,7 +41,7 @@ class Reader:
             head = next(chunks, b"")
             chunks = chain([head], chunks)
             if head.startswith(b"PAR1"):
-                from streams.ingest.table_files import read_parquet
+                from streams.ingest.files.table_files import read_parquet
 
                 whole = io.BytesIO(b"".join(chunks))
                 self._add_table(read_parquet(path, whole, chosen_names(self.settings.fields)))
@@ -56,7 +56,7 @@ class Reader:
             first = _array_as_lines([first, *blocks])
         format = self.format or guess_format(first, self.settings)
         if format == "table":
-            from streams.ingest.table_files import read_csv
+            from streams.ingest.files.table_files import read_csv
 
             self._add_table(read_csv(first, blocks, chosen_names(self.settings.fields)))
         elif format == "log":
@@ -73,12 +73,12 @@ class Reader:
 
     @cached_property
     def clicks(self) -> "ClickFiles":
-        from streams.ingest.click_files import ClickFiles
+        from streams.ingest.files.click_files import ClickFiles
 
         return ClickFiles(self.settings, self.tally, self._note_bad)
 
     def _add_table(self, table: "Table") -> None:
-        from streams.ingest.tables import settle_roles
+        from streams.ingest.files.tables import settle_roles
 
         table = settle_roles(table, self.settings)
         self.clicks.add_table(table)

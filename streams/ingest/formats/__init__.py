@@ -1,0 +1,1 @@
+"""A line or an event to a `Request`. `lines` is the way in, and `known` has the fixed formats."""
