@@ -130,7 +130,6 @@ class Mining:
 class Stitching:
     """From clicks to visits"""
 
-    visit_idle_minutes: float = setting(30.0, "A visit ends after this long idle.", POSITIVE)
     lateness_seconds: float = setting(60.0, "How far out of order clicks may arrive.", POSITIVE)
     max_open_visits: int = setting(
         2_000_000, "Past this many over all partitions, the oldest visits end early.", COUNT

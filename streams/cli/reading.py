@@ -132,7 +132,7 @@ def _with_files(command: Callable[..., Any], required: bool) -> Callable[..., An
     @click.option("--site", help="Choose one of the files' sites, or name their only one.")
     @click.option("--encoding", default="utf-8", help="The text encoding, if it is not UTF-8.")
     @click.option("--health", is_flag=True, help="Report what was dropped and what looks wrong.")
-    @with_settings("visit_idle_minutes", Clicks, passed_as="reading")
+    @with_settings(Clicks, passed_as="reading")
     @functools.wraps(command)
     def with_files(reading: Settings, **options: Any) -> None:
         own = {

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from streams.setting import setting
+from streams.setting import POSITIVE, setting
 
 
 class Checked(click.ParamType):
@@ -103,6 +103,7 @@ class Clicks:
     keep_tokens: bool = setting(False, "Leave UUIDs and tokens in pages, instead of :id.")
     group_sections: bool = setting(False, "Group pages by section, as in /product/*.")
     keep_pages: tuple[str, ...] = setting((), "Pages that group_sections leaves as they are.")
+    visit_idle_minutes: float = setting(30.0, "A visit ends after this long idle.", POSITIVE)
     visit_max_clicks: int = setting(
         1_000, "A visit ends at this many clicks.", click.IntRange(1, 10_000)
     )

@@ -121,6 +121,7 @@ def test_a_bad_line_has_a_reason_that_does_not_copy_it(bad, reason):
 
 def test_a_flag_that_changes_nothing_says_so():
     assert "used as given" in run_visits("-", "--exclude-pages", "a", input="a b")[1]
+    assert "used as given" in run_visits("-", "--visit-idle-minutes", "5", input="a b")[1]
     assert "matched nothing" in run_visits("-", "--exclude-pages", "/a,/b", input=line("/a"))[1]
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from streams.ingest.clicks.pages import section
 from streams.ingest.clicks.tally import AT_ONCE_SECONDS, LONG_VISIT, Tally
-from streams.settings import Settings
+from streams.ingest.settings import Clicks
 
 LISTED = 8
 FEWEST_HITS = 5
@@ -71,7 +71,7 @@ class Health:
     suspects: list[Suspect]
 
 
-def health(tally: Tally, settings: Settings, open_visits: int = 0) -> Health:
+def health(tally: Tally, settings: Clicks, open_visits: int = 0) -> Health:
     dropped = [Dropped(*item) for item in tally.dropped.most_common()]
     return Health(
         tally.lines,
@@ -98,7 +98,7 @@ def warning(tally: Tally) -> str | None:
     return f"{share:.1%} of the lines were dropped, most often as '{reason}'{advice}"
 
 
-def _suspects(tally: Tally, settings: Settings) -> Iterator[Suspect]:
+def _suspects(tally: Tally, settings: Clicks) -> Iterator[Suspect]:
     def listing(kind: str, text: str, setting: str, found: Counter[str]) -> Iterator[Suspect]:
         already = list(getattr(settings, setting))
         if new := [page for page, _ in found.most_common(LISTED) if page not in already]:

@@ -12,8 +12,8 @@ from streams.ingest.formats.fields import BLANK, Request
 from streams.ingest.formats.lines import LineParser
 from streams.ingest.memo import Memo
 from streams.ingest.records import DEFAULT_SITE, SITE_NAME, SITE_NAME_RULE, Unreadable
+from streams.ingest.settings import Clicks
 from streams.ingest.times import seconds
-from streams.settings import Settings
 
 NOT_PAGE_VIEWS = {
     *("track", "identify", "group", "alias"),  # Segment
@@ -29,7 +29,7 @@ _HOST = re.compile(
 class Sieve:
     """`trails` holds the clicks kept, by site and visitor. Files and the intake stage share it."""
 
-    def __init__(self, settings: Settings, tally: Tally) -> None:
+    def __init__(self, settings: Clicks, tally: Tally) -> None:
         self.pages, self.clients = _rules(settings)
         self.parser = LineParser(settings)
         self._time_format = settings.time_format
@@ -152,7 +152,7 @@ class Sieve:
 
 
 @lru_cache(1)
-def _rules(settings: Settings) -> tuple[Pages, Clients]:
+def _rules(settings: Clicks) -> tuple[Pages, Clients]:
     """A worker's tasks see the same pages and agents, so they share what is known of them."""
     return Pages(settings), Clients(settings)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from streams.ingest.clicks.tally import Click, Tally
 from streams.ingest.records import MAX_PAGE_LENGTH, MAX_VISIT_BYTES
-from streams.settings import Settings
+from streams.ingest.settings import Clicks
 
 # A visitor's clicks in any order, laid end to end: a tuple each would double the memory.
 Trail = list[Any]
@@ -21,7 +21,7 @@ def in_order(trail: Iterable[Any]) -> list[Click]:
     return sorted(zip(items, items, items, items, strict=True))
 
 
-def cut(clicks: list[Click], settings: Settings, is_session: bool = False) -> Iterator[list[Click]]:
+def cut(clicks: list[Click], settings: Clicks, is_session: bool = False) -> Iterator[list[Click]]:
     """Split ordered clicks at each idle gap, unless they are a session, and at the limits."""
     idle_seconds = math.inf if is_session else 60 * settings.visit_idle_minutes
     most = min(settings.visit_max_clicks, MAX_VISIT_CHARACTERS // (MAX_PAGE_LENGTH + 1))
@@ -43,7 +43,7 @@ def cut(clicks: list[Click], settings: Settings, is_session: bool = False) -> It
     yield clicks[start:]
 
 
-def steps(visit: list[Click], settings: Settings, tally: Tally) -> list[str]:
+def steps(visit: list[Click], settings: Clicks, tally: Tally) -> list[str]:
     """The pages of a finished visit, or none if it is dropped."""
     if len(visit) >= (settings.drop_unreferred or math.inf) and not any(c[3] for c in visit):
         tally.dropped["no referrer"] += len(visit)

@@ -9,12 +9,12 @@ from streams.ingest.files.table_files import Table
 from streams.ingest.files.tables import UNTIMED, requests
 from streams.ingest.files.text import Block
 from streams.ingest.records import Unreadable, Visit
-from streams.settings import Settings
+from streams.ingest.settings import Clicks
 
 
 class ClickFiles:
     def __init__(
-        self, settings: Settings, tally: Tally, note_bad: Callable[[str, Unreadable], None]
+        self, settings: Clicks, tally: Tally, note_bad: Callable[[str, Unreadable], None]
     ) -> None:
         self.settings, self.tally, self.note_bad = settings, tally, note_bad
         self.sieve = Sieve(settings, tally)

@@ -7,13 +7,13 @@ from streams.errors import UserError
 from streams.ingest.files import sequences
 from streams.ingest.files.text import Block
 from streams.ingest.records import Unreadable, parse_visit
-from streams.settings import Settings
+from streams.ingest.settings import Clicks
 
 LINES_JUDGED = 200
 _LOGGED = re.compile(r"\d\d:\d\d:\d\d|\b(?:GET|POST|HEAD)\W+(?:/|http)")
 
 
-def guess_format(first: Block, settings: Settings) -> str:
+def guess_format(first: Block, settings: Clicks) -> str:
     """A log or table that we cannot read must fail as one, not pass as pages split by spaces."""
     lines = [line.strip() for line in first.text.split("\n", LINES_JUDGED)[:LINES_JUDGED]]
     lines = list(filter(None, lines)) or first.text.split(maxsplit=1)[:1]

@@ -17,8 +17,8 @@ from streams.ingest.files.guess import guess_format
 from streams.ingest.files.sequences import read_sequences
 from streams.ingest.formats.fields import chosen_names
 from streams.ingest.records import DEFAULT_SITE, Unreadable, Visit, decode_json, parse_visit
+from streams.ingest.settings import Clicks
 from streams.ingest.traffic import Traffic, by_site
-from streams.settings import Settings
 
 if TYPE_CHECKING:
     from streams.ingest.files.click_files import ClickFiles
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 class Reader:
     """Reads files one by one, and then gives what they hold together."""
 
-    def __init__(self, settings: Settings, format: str | None, encoding: str) -> None:
+    def __init__(self, settings: Clicks, format: str | None, encoding: str) -> None:
         self.settings, self.format, self.encoding = settings, format, encoding
         self.parts: dict[str, list[Traffic]] = defaultdict(list)
         self.tally = Tally()

@@ -8,12 +8,12 @@ from streams.ingest.clicks.stitching import SESSION
 from streams.ingest.files.table_files import ROW_ORDER, Table, quoted
 from streams.ingest.files.table_times import read_times
 from streams.ingest.formats.fields import BLANK, FITS, Request, chosen_names, picker
-from streams.settings import Settings
+from streams.ingest.settings import Clicks
 
 UNTIMED = 0.0  # the time of every row in a table that has none
 
 
-def settle_roles(table: Table, settings: Settings) -> Table:
+def settle_roles(table: Table, settings: Clicks) -> Table:
     """Leave out the columns that say nothing, and ask for those that are missing."""
     chosen = chosen_names(settings.fields)
     names = {
@@ -55,7 +55,7 @@ def _whole_numbers(cells: list[str]) -> list[str]:
     return cells
 
 
-def requests(table: Table, settings: Settings, rows_before: int) -> Iterator[tuple[Request, float]]:
+def requests(table: Table, settings: Clicks, rows_before: int) -> Iterator[tuple[Request, float]]:
     """Each row, with its rank among the rows of the same time."""
     cells: dict[str, list[Any]] = dict(table.cells)
     written = _time_cells(cells.pop("date", None), cells.pop("time", None))

@@ -11,7 +11,7 @@ from streams.ingest.formats.known import KNOWN
 from streams.ingest.formats.log_format import Format, custom_format, w3c_format
 from streams.ingest.formats.objects import ObjectReader
 from streams.ingest.records import Unreadable, decode_json
-from streams.settings import Settings
+from streams.ingest.settings import Clicks
 
 MAX_LINE_LENGTH = 100_000
 MAX_ENVELOPES = 3
@@ -34,7 +34,7 @@ _decode_object = msgspec.json.Decoder(dict).decode
 class LineParser:
     """Finds each line's format anew, since a topic may mix several."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Clicks) -> None:
         self.chosen = chosen_names(settings.fields)
         self.objects = ObjectReader(self.chosen)
         self.custom = custom_format(settings.log_format or "{", self.chosen)
