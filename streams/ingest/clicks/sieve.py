@@ -31,7 +31,7 @@ class Sieve:
 
     def __init__(self, settings: Clicks, tally: Tally) -> None:
         self.pages, self.clients = _rules(settings)
-        self.parser = LineParser(settings)
+        self.parser = LineParser(settings.log_format, settings.fields)
         self._time_format = settings.time_format
         self._seconds, self._sites = Memo(self._read_time, 1 << 20), Memo(site_of, 1 << 20)
         self.methods = {None, *(method.upper() for method in settings.step_methods)}

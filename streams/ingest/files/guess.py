@@ -40,7 +40,8 @@ def guess_format(first: Block, settings: Clicks) -> str:
         return "log"
     if not most(r'\] "') and find_header(lines, chosen_names(settings.fields)):
         return "table"
-    if any(_can(LineParser(settings).parse, line) for line in lines[:10]):
+    parser = LineParser(settings.log_format, settings.fields)
+    if any(_can(parser.parse, line) for line in lines[:10]):
         return "log"
     if re.search(r"(?i)\.[ct]sv(\.gz)?$", first.file) or most(r"^[^ ,;]*[,;](?! )"):
         return "table"

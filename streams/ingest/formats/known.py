@@ -1,4 +1,4 @@
-"""The log formats that need no setting. Each gives a request, or None if the line is not its own."""
+"""The log formats that need no setting. Each gives a request, or None for another's line."""
 
 import re
 

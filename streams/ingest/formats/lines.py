@@ -1,7 +1,7 @@
 """One line of any log, with or without a shipper's envelope, to a request."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
@@ -11,7 +11,6 @@ from streams.ingest.formats.known import KNOWN
 from streams.ingest.formats.log_format import Format, custom_format, w3c_format
 from streams.ingest.formats.objects import ObjectReader
 from streams.ingest.records import Unreadable, decode_json
-from streams.ingest.settings import Clicks
 
 MAX_LINE_LENGTH = 100_000
 MAX_ENVELOPES = 3
@@ -34,10 +33,10 @@ _decode_object = msgspec.json.Decoder(dict).decode
 class LineParser:
     """Finds each line's format anew, since a topic may mix several."""
 
-    def __init__(self, settings: Clicks) -> None:
-        self.chosen = chosen_names(settings.fields)
+    def __init__(self, log_format: str | None, fields: Iterable[str]) -> None:
+        self.chosen = chosen_names(fields)
         self.objects = ObjectReader(self.chosen)
-        self.custom = custom_format(settings.log_format or "{", self.chosen)
+        self.custom = custom_format(log_format, self.chosen) if log_format else None
         self.use_header(_CLOUDFRONT)
 
     def use_header(self, header: str) -> None:
