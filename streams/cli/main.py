@@ -1,4 +1,4 @@
-"""The entry point. Command `x` is `command` in `streams/cli/x.py`.
+"""The entry point. Command `x` is `command` in `x.py`, here or in `questions/`.
 
 Command modules import what is slow to load inside their function, so `--help` is quick.
 """
@@ -7,27 +7,17 @@ import atexit
 import gc
 import os
 from importlib import import_module
+from pkgutil import iter_modules
 from typing import Any
 
 import click
 
+from streams.cli import questions
 from streams.errors import UserError
 
-COMMANDS = (
-    "demo",
-    "worker",
-    "send",
-    "watch",
-    "mine",
-    "routes",
-    "next",
-    "funnel",
-    "leads-to",
-    "trends",
-    "visits",
-    "forget",
-    "topics",
-)
+QUESTIONS = [f"questions.{found.name}" for found in iter_modules(questions.__path__)]
+MODULES = ("demo", "worker", "send", "watch", *QUESTIONS, "visits", "forget", "topics")
+COMMANDS = {module.rpartition(".")[2].replace("_", "-"): module for module in MODULES}
 
 
 class Commands(click.Group):
@@ -37,7 +27,7 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = import_module(f"streams.cli.{cmd_name.replace('-', '_')}").command
+        command: click.Command = import_module(f"streams.cli.{COMMANDS[cmd_name]}").command
         return command
 
     def invoke(self, ctx: click.Context) -> Any:

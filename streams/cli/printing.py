@@ -1,5 +1,6 @@
 """Answers as text, in which a page's name is never more than text."""
 
+import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -41,8 +42,6 @@ def print_table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 
 def json_text(value: object) -> str:
-    import json
-
     import msgspec
 
     text = msgspec.json.encode(value).decode()

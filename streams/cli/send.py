@@ -9,6 +9,7 @@ from itertools import chain, islice
 import click
 
 from streams.cli.flags import with_settings
+from streams.cli.printing import counted
 from streams.cli.reading import Files, click_flags, reads_files
 from streams.errors import UserError
 from streams.settings import Kafka, Settings
@@ -54,7 +55,7 @@ def command(files: Files, clicks: bool, skip: int, settings: Settings) -> None:
         for why, count in refused.items():
             click.echo(f"Left out {count:,}: {why}", err=True)
     sent = done - skip - refused.total()
-    click.echo(f"Sent {sent:,} {noun}{'' if sent == 1 else 's'} to {topic}", err=True)
+    click.echo(f"Sent {counted(sent, noun)} to {topic}", err=True)
     if clicks:
         click.echo("They show once their visits have ended; /api/health says how far.", err=True)
 
