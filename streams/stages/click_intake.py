@@ -26,6 +26,7 @@ WAIT_SECONDS = 0.5
 STEP_LINES = 30_000
 WITNESSES = 16  # visitors that it takes to move a busy site's time on
 MAX_SITES_FOLLOWED = 10_000
+SPREAD_OBJECT = ("{\n", "{\r\n")  # starts one event that is written over several lines
 
 
 class ClickIntake:
@@ -57,7 +58,7 @@ class ClickIntake:
             if order < record.timestamp * 1000:
                 order = min(record.timestamp, 1 << 50) * 1000
             text = (record.value or b"").decode(errors="surrogateescape")
-            lines, bad = [text] if text.startswith("{\n") else text.split("\n"), 0
+            lines, bad = [text] if text.startswith(SPREAD_OBJECT) else text.split("\n"), 0
             for number, line in enumerate(lines, 1):
                 try:
                     add_line(line, order := order + 1)

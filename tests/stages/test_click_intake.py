@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from streams.stages import dispatches
 from tests.ingest.logs import FIREFOX, line
 from tests.stages.pipeline import Pipeline
@@ -83,3 +85,12 @@ def test_a_site_that_is_not_text_is_refused():
     pipeline.send("#Fields: time c-ip site cs-uri-stem", b"5 203.0.113.7 \xff /a")
     pipeline.run_out()
     assert [report["reason"] for report in pipeline.rejected] == ["bad site"]
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_an_indented_event_is_one_event(newline):
+    event = json.dumps({"visitor": "v", "page": "/a", "time": 5}, indent=2)
+    pipeline = Pipeline()
+    pipeline.send(event.replace("\n", newline))
+    pipeline.run_out()
+    assert (pipeline.pages, pipeline.rejected) == ([["/a"]], [])
