@@ -1,7 +1,6 @@
 """How every command takes files: one argument, one set of flags, one way to read."""
 
 import functools
-import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -50,7 +49,7 @@ class Files:
         from streams.ingest.records import DEFAULT_SITE
 
         reader = Reader(self.settings, self.format, self.encoding)
-        with _progress(self.paths) as advance, _without_garbage_collection():
+        with _progress(self.paths) as advance:
             for path in self.paths:
                 reader.read(path, advance)
             sites = reader.sites()
@@ -151,13 +150,3 @@ def _progress(paths: tuple[str, ...]) -> Iterator[Callable[[int], None]]:
     hidden = size * (8 if packed else 1) < SHOW_PROGRESS_BYTES or not stderr.isatty()
     with click.progressbar(length=size, label="Reading", file=stderr, hidden=hidden) as bar:
         yield bar.update
-
-
-@contextmanager
-def _without_garbage_collection() -> Iterator[None]:
-    """Reading makes millions of lists and no cycles, and searching them takes much of its time."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()
