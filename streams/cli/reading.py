@@ -8,17 +8,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-from click.core import ParameterSource
 
 from streams.cli.flags import with_settings
+from streams.cli.reporting import report_on
 from streams.errors import UserError
 from streams.ingest.settings import Clicks
-from streams.setting import settings_of
 from streams.settings import Settings
 
 if TYPE_CHECKING:
     from streams.ingest.clicks.tally import Tally
-    from streams.ingest.files.reader import Reader
     from streams.ingest.traffic import Traffic
 
 FORMATS = ("log", "table", "visits", "spmf", "papers", "plain")
@@ -57,37 +55,11 @@ class Files:
         unread = sum(reader.tally.dropped[reason] for reason in reader.first_bad)
         if not sites and unread and unread == reader.tally.lines:
             raise UserError(next(iter(reader.first_bad.values())))
-        for line in self._report(reader):
+        for line in report_on(reader, self.health):
             click.echo(line, err=True)
         if self.site is not None or not sites:
             return choose_site(sites, self.site or DEFAULT_SITE)
         return sites
-
-    def _report(self, reader: "Reader") -> Iterator[str]:
-        yield from reader.notes
-        for reason, first in reader.first_bad.items():
-            more = reader.tally.dropped[reason] - 1
-            yield f"{first} (and {more:,} more such lines)" if more else first
-        if not reader.has_clicks:
-            if flags := click_flags():
-                yield f"Warning: {flags[0]} is for logs and events; visits are used as given."
-            return
-        from streams.ingest.clicks.health import health
-
-        report = health(reader.tally, self.settings)
-        yield f"Lines: {report.lines:,}. Visits: {report.visits:,}. Steps: {report.steps:,}."
-        if self.health:
-            yield from ["Dropped:"] if report.dropped else []
-            for dropped in report.dropped:
-                yield f"{dropped.count:>12,} {dropped.count / report.lines:>6.1%}  {dropped.reason}"
-            for suspect in report.suspects:
-                yield f"\n{suspect.text}\n    {suspect.flags}"
-        elif any(suspect.setting != "actions" for suspect in report.suspects):
-            yield "Some steps look wrong: --health shows what, and the flags that mend it."
-        if self.settings.exclude_pages and not reader.tally.dropped["excluded"]:
-            yield "Warning: exclude_pages matched nothing. For several pages, repeat the flag."
-        if report.warning:
-            yield f"Warning: {report.warning}."
 
     def read_one_site(self) -> "Traffic":
         from streams.ingest.files.reader import listed
@@ -96,17 +68,6 @@ class Files:
         if len(sites) > 1:
             raise UserError(f"the files hold several sites; choose with --site: {listed(sites)}")
         return next(iter(sites.values()))
-
-
-def click_flags() -> list[str]:
-    """The flags on this command line that say how clicks become visits."""
-    context = click.get_current_context(silent=True)
-    given = (
-        setting
-        for setting in settings_of(Clicks).values()
-        if context and context.get_parameter_source(setting.name) is ParameterSource.COMMANDLINE
-    )
-    return [setting.flag for setting in given]
 
 
 def reads_files(command: Callable[..., Any]) -> Callable[..., Any]:

@@ -10,7 +10,8 @@ import click
 
 from streams.cli.flags import with_settings
 from streams.cli.printing import counted
-from streams.cli.reading import Files, click_flags, reads_files
+from streams.cli.reading import Files, reads_files
+from streams.cli.reporting import click_flags
 from streams.errors import UserError
 from streams.settings import Kafka, Settings
 

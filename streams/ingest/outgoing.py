@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from streams.ingest.files.text import BLOCK_BYTES, blocks, opened, unzipped
+from streams.ingest.files.text import BLOCK_BYTES, GZIP, blocks, opened, unzipped
 from streams.ingest.records import MAX_PAGE_LENGTH, MAX_VISIT_BYTES, Unreadable, Visit, parse_visit
 
 RECORD_BYTES = 100_000  # a record closes once it passes this
@@ -35,7 +35,7 @@ def click_lines(
 ) -> Iterator[list[bytes]]:
     """The file's lines in runs, each as soon as it is there, so a pipe need not fill or end."""
     with opened(path) as file:
-        is_gzip = file.peek(2).startswith(b"\x1f\x8b")
+        is_gzip = file.peek(2).startswith(GZIP)
         as_they_come = iter(lambda: file.read1(BLOCK_BYTES), b"")
         chunks = unzipped(file, lambda _: None) if is_gzip else as_they_come
         for block in blocks(path, chunks, encoding, gather=0):

@@ -14,6 +14,7 @@ import webencodings
 
 from streams.errors import UserError
 
+GZIP = b"\x1f\x8b"  # how it starts
 BLOCK_BYTES = 1 << 20
 MAX_LINE_LENGTH = 16 << 20
 
@@ -69,7 +70,7 @@ def unzipped(file: io.BufferedReader, advance: Callable[[int], None]) -> Iterato
 
     chunks = counted()
     first = next(chunks, b"")
-    if not first.startswith(b"\x1f\x8b"):
+    if not first.startswith(GZIP):
         return chain([first], chunks)
     content = gzip.GzipFile(fileobj=io.BufferedReader(_Chunks(chain([first], chunks))))
     return iter(lambda: content.read(BLOCK_BYTES), b"")

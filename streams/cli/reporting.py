@@ -1,0 +1,51 @@
+"""What a command says of the files that it read, and of flags that did nothing."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import click
+from click.core import ParameterSource
+
+from streams.ingest.settings import Clicks
+from streams.setting import settings_of
+
+if TYPE_CHECKING:
+    from streams.ingest.files.reader import Reader
+
+
+def report_on(reader: "Reader", in_full: bool) -> Iterator[str]:
+    yield from reader.notes
+    for reason, first in reader.first_bad.items():
+        more = reader.tally.dropped[reason] - 1
+        yield f"{first} (and {more:,} more such lines)" if more else first
+    if not reader.has_clicks:
+        if flags := click_flags():
+            yield f"Warning: {flags[0]} is for logs and events; visits are used as given."
+        return
+    from streams.ingest.clicks.health import health
+
+    report = health(reader.tally, reader.settings)
+    yield f"Lines: {report.lines:,}. Visits: {report.visits:,}. Steps: {report.steps:,}."
+    if in_full:
+        yield from ["Dropped:"] if report.dropped else []
+        for dropped in report.dropped:
+            yield f"{dropped.count:>12,} {dropped.count / report.lines:>6.1%}  {dropped.reason}"
+        for suspect in report.suspects:
+            yield f"\n{suspect.text}\n    {suspect.flags}"
+    elif any(suspect.setting != "actions" for suspect in report.suspects):
+        yield "Some steps look wrong: --health shows what, and the flags that mend it."
+    if reader.settings.exclude_pages and not reader.tally.dropped["excluded"]:
+        yield "Warning: exclude_pages matched nothing. For several pages, repeat the flag."
+    if report.warning:
+        yield f"Warning: {report.warning}."
+
+
+def click_flags() -> list[str]:
+    """The flags on this command line that say how clicks become visits."""
+    context = click.get_current_context(silent=True)
+    given = (
+        setting
+        for setting in settings_of(Clicks).values()
+        if context and context.get_parameter_source(setting.name) is ParameterSource.COMMANDLINE
+    )
+    return [setting.flag for setting in given]
