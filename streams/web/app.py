@@ -18,8 +18,7 @@ def create_app(settings: Settings, tasks: Tasks) -> FastAPI:
         docs_url=None,
         redoc_url=None,
     )
-    app.state.settings, app.state.tasks = settings, tasks
-    forwarding.install(app, settings)
+    forwarding.install(app, settings, tasks)
     app.add_middleware(limits.QueryLimits, settings)
     app.add_middleware(door.Door, settings)
     for router in (door.router, probes.router, sites.router, health.router, *questions.routers()):

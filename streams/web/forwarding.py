@@ -21,10 +21,12 @@ router = APIRouter()
 summaries: dict[str, tuple[str, str, Callable[..., object]]] = {}
 
 
-def install(app: FastAPI, settings: Settings) -> None:
+def install(app: FastAPI, settings: Settings, tasks: Tasks) -> None:
     headers = {FORWARDED: "1", "accept-encoding": "identity"}
     if settings.token:
         headers["authorization"] = f"Bearer {settings.token}"
+    app.state.settings = settings
+    app.state.tasks = tasks
     app.state.peers = httpx.AsyncClient(
         headers=headers,
         timeout=httpx.Timeout(2 * settings.query_seconds + 5, connect=2),
