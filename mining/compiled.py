@@ -10,6 +10,8 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from mining.indexing import Compiler
+
 Ints = NDArray[np.int32]
 Longs = NDArray[np.int64]
 Flags = NDArray[np.bool_]
@@ -20,9 +22,12 @@ long = cast(Callable[[Any], int], np.int64)
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+_OPTIONS = {"error_model": "numpy", "pipeline_class": Compiler}
+
+
 def kernel(function: Function) -> Function:
     """Compile once, keep the result on disk, and let other threads run meanwhile."""
-    compiled = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+    compiled = numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
     # numba watches only the kernel's own file, and would go on running old steps from others.
     folders = Path(__file__).parent, Path(function.__code__.co_filename).parent
     compiled._cache._cache_file._source_stamp = tuple(map(_digest, folders))
@@ -40,7 +45,7 @@ def step(function: Function) -> Function:
     So it needs no reference counts, which cost more than the work of a small step.
     """
     only_inside = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(_nrt=False, error_model="numpy", **only_inside)(function))
+    return cast(Function, numba.njit(_nrt=False, **only_inside, **_OPTIONS)(function))
 
 
 @step

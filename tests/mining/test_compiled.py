@@ -1,6 +1,10 @@
 import subprocess
 import sys
 
+import numpy as np
+
+from mining.compiled import kernel
+
 KERNEL = """
 from mining.compiled import kernel
 from steps import answer
@@ -21,3 +25,11 @@ def test_a_kernel_is_kept_until_a_step_in_another_file_changes(tmp_path):
 
     (tmp_path / "main.py").write_text(KERNEL)
     assert [run(1), run(1), run(20)] == [["1", "0"], ["1", "1"], ["20", "0"]]
+
+
+def test_a_constant_index_still_counts_from_the_end():
+    @kernel
+    def pick(values, index):
+        return values[-1], values[index], values[index:-1].sum(), values[index - 2 :].sum()
+
+    assert pick(np.array([1, 20, 300]), 1) == (300, 20, 20, 300)
