@@ -53,6 +53,23 @@ def redesigned(batch):
     return Visits([-page for page in batch.pages], batch.rows)
 
 
+def with_campaign(batch):
+    """Every third visit begins with the same three new pages."""
+    return Visits.of([-1, -2, -3, *visit] if i % 3 == 0 else visit for i, visit in enumerate(batch))
+
+
+def without_first_pages(batch):
+    """The ten pages that come first in the set are retired."""
+    return Visits.of([page for page in visit if page > 10] for visit in batch)
+
+
+DRIFTS = {
+    "the site is redesigned": redesigned,
+    "a campaign starts": with_campaign,
+    "ten pages are retired": without_first_pages,
+}
+
+
 def main():
     rng = np.random.default_rng(0)
     warm = cut_up(Visits.of(load("nasa")[:9_000]), 100)
@@ -75,8 +92,8 @@ def main():
         visits = Visits.of(load(name))
         parts = cut_up(visits, 10_000, rng.integers(visits.total, size=1_200_000))
         run(f"drawn from {name}, 1% slide", parts[:100], parts[100:])
-        if name == "nasa":
-            run("the same, as the site is redesigned", parts[:100], map(redesigned, parts[:110]))
+        for drift, change in DRIFTS.items() if name == "nasa" else ():
+            run(f"the same, as {drift}", parts[:100], map(change, parts[:110]))
     for name in ("nasa", "kosarak25k", "bms1", "msnbc"):
         visits = Visits.of(load(name))
         parts = cut_up(visits, visits.total // 125)

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from mining.compiled import Ints, Longs
-from mining.fsp import CUT, Nodes, spell
+from mining.fsp import CUT, Nodes, reaching, spell
 from mining.patterns import Patterns
+from mining.rows import Rows
 
 
 def answer(
@@ -15,12 +14,12 @@ def answer(
 ) -> Patterns:
     """The patterns that may have `threshold` visits, and those of them that were cut."""
 
-    def read(nodes: Longs, cut_at: Patterns | None = None) -> Patterns:
+    def read(nodes: Longs, max_count: Longs, cut_at: Patterns | None = None) -> Patterns:
         rows = spell(tree, nodes)
         if new_label is not None:
-            rows = rows._replace(label=new_label[rows.label])
-        return Patterns(pages, rows, rows.weight + tree["missed"][nodes], visits, cut_at)
+            rows = Rows(new_label.take(rows.label), rows.start, rows.weight)
+        return Patterns(pages, rows, max_count, visits, cut_at)
 
-    frequent = np.flatnonzero(tree["count"] + tree["missed"] >= threshold)
-    cut = frequent[tree["state"][frequent] == CUT]
-    return read(frequent, read(cut) if len(cut) else None)
+    frequent, max_count, state = reaching(tree, threshold)
+    (cut,) = (state == CUT).nonzero()
+    return read(frequent, max_count, read(frequent[cut], max_count[cut]) if len(cut) else None)

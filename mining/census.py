@@ -33,28 +33,33 @@ class Census:
         self._update = (self.count, self.count, 1, 1)
 
     def labels(self, pages: Sequence[Any]) -> Ints:
-        """The pages' labels. New pages must then be added, or their labels are never freed."""
+        """The pages' labels. Those of new pages are theirs only if they are counted next."""
         if len(self._free) < len(pages):
-            size, more = len(self.pages), len(pages) + len(self.pages) // 8
-            self.pages = np.concatenate([self.pages, np.empty(more, object)])
-            self.count = np.concatenate([self.count, np.zeros(more, np.int64)])
-            self._free[:0] = range(size + more - 1, size - 1, -1)
+            self._make_room(len(pages) + len(self.pages) // 8)
         labels = self._label_of.of(pages)
-        new = np.flatnonzero(self.count[labels] == 0)
+        (new,) = (self.count.take(labels) == 0).nonzero()
         self.pages[labels[new]] = np.fromiter(map(pages.__getitem__, new.tolist()), object)
         return labels
 
     def add(self, labels: Ints, count: Longs) -> None:
-        self.count[labels] = total = self.count[labels] + count
-        left = labels[total == 0]
-        self._free += map(self._label_of.pop, self.pages[left].tolist())
-        self.pages[left] = None
-        self._before[left[left < len(self._before)]] = 0
+        self.count.put(labels, self.count.take(labels) + count)
+
+    def _make_room(self, wanted: int) -> None:
+        """Free the labels of the pages that have left, and add more if those are too few."""
+        has_left = self.count == 0
+        has_left[self._free] = False
+        self._free += map(self._label_of.pop, self.pages[has_left].tolist())
+        self.pages[has_left] = None
+        self._before[has_left[: len(self._before)]] = 0
+        size, more = len(self.pages), max(0, wanted - len(self._free))
+        self.pages = np.concatenate([self.pages, np.empty(more, object)])
+        self.count = np.concatenate([self.count, np.zeros(more, np.int64)])
+        self._free[:0] = range(size + more - 1, size - 1, -1)
 
     def close(self, threshold: int) -> None:
         """End an update, after which a page is frequent at this threshold."""
-        self._update = (self._before, self.count.copy(), self._update[3], threshold)
-        self._before = self.count.copy()
+        before, self._before = self._before, self.count.copy()
+        self._update = (before, self._before, self._update[3], threshold)
 
     def categories(self) -> Categories:
         """For the pages that are in the window. Only true straight after `close`."""

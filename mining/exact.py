@@ -7,7 +7,7 @@ from mining.fsp import NEVER, Rule, bare_tree
 from mining.patterns import Patterns
 from mining.thresholds import Share, at_least_one, threshold
 from mining.visits import AnyVisits, Visits
-from mining.walk import Progress, walk
+from mining.walk import Batch, Progress, walk
 
 _BYTES_PER_PATTERN = 1_000  # with room to sort them and to read them as tuples
 _BYTES_PER_PAGE = 20
@@ -50,15 +50,8 @@ def mine(
     threads = threads or os.cpu_count() or 1
 
     rule = Rule(least, least, max_length or NEVER)
-    tree = walk(
-        bare_tree(),
-        visits.rows,
-        len(visits.pages),
-        rule,
-        max_patterns,
-        threads=threads,
-        progress=progress,
-    )
+    batch = Batch.of(visits.rows, len(visits.pages))
+    tree = walk(bare_tree(), batch, rule, max_patterns, threads=threads, progress=progress)
     if tree is None:
         excess = f"more than {max_patterns:,} patterns"
     elif tree["length"].sum() * _BYTES_PER_PAGE > memory:

@@ -92,9 +92,21 @@ def bare_tree() -> Nodes:
     return tree
 
 
+def trimmed(tree: Nodes) -> Nodes:
+    """The tree, without the room in which it grew if that is much."""
+    if tree.base is None or tree.base.nbytes <= 2 * tree.nbytes:
+        return tree
+    return tree.view(np.uint8).copy().view(NODE)  # or NumPy copies field by field
+
+
+def d_list(tree: Nodes) -> Nodes:
+    """The nodes of single pages. They have every label that is in the tree."""
+    return tree[tree["first"][ROOT] : tree["stop"][ROOT]]
+
+
 def tracked_labels(tree: Nodes, labels: int) -> tuple[Ints, Ints]:
-    """The d_list, which holds every label in the tree, and each label's place in it."""
-    tracked = tree["label"][tree["first"][ROOT] : tree["stop"][ROOT]]
+    """The d_list's labels, and each label's place among them."""
+    tracked = d_list(tree)["label"]
     place = np.zeros(max(labels, 1), np.int32)
     place[tracked] = np.arange(len(tracked))
     return tracked, place
@@ -215,6 +227,18 @@ def goes_deeper(walk: Walk, node: int) -> bool:
     """Whether the children of this node have candidates to count."""
     parent = walk.new[node]
     return width(parent) > 0 and parent["length"] + 1 < walk.rule.max_length
+
+
+@kernel
+def reaching(tree: Nodes, least: int) -> tuple[Longs, Longs, NDArray[np.int8]]:
+    """The nodes that may have this count, the most that each can have, and their states."""
+    nodes, bound = np.empty(len(tree), np.int64), np.empty(len(tree), np.int64)
+    state, found = np.empty(len(tree), np.int8), 0
+    for node in range(ROOT + 1, len(tree)):
+        most = tree[node]["count"] + tree[node]["missed"]
+        nodes[found], bound[found], state[found] = node, most, tree[node]["state"]
+        found += most >= least
+    return nodes[:found], bound[:found].copy(), state[:found]
 
 
 @kernel

@@ -1,12 +1,16 @@
-"""Two processor instructions that numba has no name for, in portable LLVM."""
+"""What the processor and the system can do and numba has no name for, in portable LLVM."""
 
+import mmap
 from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 LANES = 32
+RUN = 12  # the rest of most visits
+_HUGE_PAGE_BYTES = 2 << 20
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -14,9 +18,8 @@ def bytes_before(_typing: Any, text: Any, at: Any, wanted: Any) -> Any:
     """How many of the `LANES` bytes from `text[at]` come before the first that is `wanted`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        array = context.make_array(signature.args[0])(context, builder, arguments[0])
         lanes = ir.VectorType(ir.IntType(8), LANES)
-        address = builder.bitcast(builder.gep(array.data, [arguments[1]]), lanes.as_pointer())
+        address = _address(context, builder, text, arguments[:2], lanes)
         one = builder.insert_element(lanes(None), arguments[2], ir.IntType(32)(0))
         spread = builder.shuffle_vector(one, one, ir.VectorType(ir.IntType(32), LANES)(None))
         equal = builder.icmp_unsigned("==", builder.load(address, align=1), spread)
@@ -24,6 +27,24 @@ def bytes_before(_typing: Any, text: Any, at: Any, wanted: Any) -> Any:
         return builder.zext(before, ir.IntType(64))
 
     return types.int64(text, types.int64, types.uint8), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def copy_run(_typing: Any, source: Any, start: Any, to: Any, at: Any) -> Any:
+    """Copy `RUN` values from `source[start]` on to `to[at]` on, with no loop to mispredict."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        run = ir.VectorType(context.get_data_type(source.dtype), RUN)
+        values = builder.load(_address(context, builder, source, arguments[:2], run), align=1)
+        builder.store(values, _address(context, builder, to, arguments[2:], run), align=1)
+
+    return types.void(source, types.int64, to, types.int64), emit
+
+
+def _address(context: Any, builder: Any, array_type: Any, array_and_index: Any, of: Any) -> Any:
+    array, index = array_and_index
+    data = context.make_array(array_type)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [index]), of.as_pointer())
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -35,3 +56,23 @@ def fetch_add(_typing: Any, counter: Any, amount: Any) -> Any:
         return builder.atomic_rmw("add", array.data, arguments[1], "monotonic")
 
     return types.int64(counter, types.int64), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def in_huge_pages(_typing: Any, fresh: Any) -> Any:
+    """The same array. If it is large it gets huge pages, as NumPy's own arrays do on Linux."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array = context.make_array(fresh)(context, builder, arguments[0])
+        word, int32 = ir.IntType(64), ir.IntType(32)
+        size = builder.mul(array.nitems, array.itemsize)
+        if hasattr(mmap, "MADV_HUGEPAGE"):
+            with builder.if_then(builder.icmp_unsigned(">=", size, word(2 * _HUGE_PAGE_BYTES))):
+                shape = ir.FunctionType(int32, [word, word, int32])
+                madvise = cgutils.get_or_insert_function(builder.module, shape, "madvise")
+                start = builder.and_(builder.ptrtoint(array.data, word), word(-mmap.PAGESIZE))
+                builder.call(madvise, [start, size, int32(mmap.MADV_HUGEPAGE)])
+        context.nrt.incref(builder, fresh, arguments[0])
+        return arguments[0]
+
+    return fresh(fresh), emit

@@ -9,12 +9,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.compiled import Longs, kernel, span, step
+from mining.compiled import Longs, kernel, long, step
 from mining.fsp import OPEN, Desk, Walk, branch, goes_deeper, number_children, width
-from mining.instructions import LANES, bytes_before
+from mining.instructions import LANES, RUN, bytes_before, copy_run, in_huge_pages
 from mining.rows import Rows
 
 MAX_LABELS = 64
+_BLANK = 255
+_BLOCK = 1_024  # suffixes that are followed and counted while they are in the nearest cache
+_LARGE = 100_000  # a longer text outgrows the cache, so each child works on a copy of its part
 
 
 class Text(NamedTuple):
@@ -41,41 +44,71 @@ class Suffixes(NamedTuple):
 
 @kernel
 def lay_out(rows: Rows) -> Text:
-    size = len(rows.label) + len(rows.weight)
     start = np.empty(len(rows.weight), np.int64)
-    text = Text(np.empty(size + LANES, np.uint8), np.empty(size, np.int64), start, rows.weight)
+    text = _blank_text(len(rows.label) + len(start) + LANES, start, rows.weight)
     for row in range(len(start)):
-        start[row] = rows.start[row] + row
-        rest = text.rest[rows.start[row + 1] + row] = 0
-        for at in range(rows.start[row + 1] - 1, rows.start[row] - 1, -1):
-            label = rows.label[np.uint64(at)]
+        start[row], end = rows.start[row] + row, rows.start[row + 1] + row
+        rest = text.rest[end] = 0
+        text.label[end] = _BLANK
+        for at in range(end - 1, start[row] - 1, -1):
+            label = rows.label[at - row]
             rest |= 1 << label
-            text.label[np.uint64(at + row)], text.rest[np.uint64(at + row)] = label, rest
+            text.label[at], text.rest[at] = label, rest
     return text
+
+
+@kernel
+def _blank_text(size: int, start: Longs, weight: Longs) -> Text:
+    label, rest = np.empty(size, np.uint8), np.empty(size, np.int64)
+    return Text(in_huge_pages(label), in_huge_pages(rest), start, weight)
 
 
 @kernel
 def grow_narrow(walk: Walk, desk: Desk, node: int, text: Text, part: int, parts: int) -> None:
     """Grow every `parts`-th child of a node, from its suffixes. Label i is child i's."""
-    room = len(text.rest) + 1  # a row is on the stack once for each label followed
-    stack = Suffixes(
-        np.empty(room, np.int64),
-        np.empty(room, np.int64),
-        np.empty(room, np.int64),
-        np.empty(room + len(walk.old) + 1, np.int64),
-    )
+    room = len(text.rest)  # a row is on the stack once for each label followed
+    longs = in_huge_pages(np.empty((3, room), np.int64))
+    stack = Suffixes(longs[0], longs[1], longs[2], np.empty(room + len(walk.old), np.int64))
     for row, at in enumerate(text.start):
         stack.at[row], stack.rest[row], stack.weight[row] = at, text.rest[at], text.weight[row]
     stack.top[0], stack.top[1] = 0, len(text.start)
+    own_text = _blank_text(room, text.start, text.weight) if room > _LARGE else text
     number_children(walk, desk, node)
     for child in range(walk.new[node]["first"] + part, walk.new[node]["border"], parts):
-        _grow(walk, desk, text, stack, child)
+        if walk.new[child]["state"] == OPEN and walk.spare[0] >= 0:
+            _extend(walk, desk, text, stack, child, long(1))
+        if goes_deeper(walk, child):
+            if room > _LARGE:
+                _move(stack, text, own_text)
+            _grow(walk, desk, own_text, stack, child)
+
+
+@step
+def _move(stack: Suffixes, text: Text, to: Text) -> None:
+    """Copy the suffixes that are one level down next to each other."""
+    size = 0
+    for i in range(stack.top[1], stack.top[2]):
+        start, stack.at[i] = stack.at[i], size
+        length = _find(text, start, long(_BLANK)) + 1 - start
+        for first in range(0, length, RUN):
+            copy_run(text.label, start + first, to.label, size + first)
+            copy_run(text.rest, start + first, to.rest, size + first)
+        size += length
+
+
+@step
+def _find(text: Text, at: int, label: int) -> int:
+    skipped = LANES
+    while skipped == LANES:
+        skipped = bytes_before(text.label, at, label)
+        at += skipped
+    return at
 
 
 @step
 def _grow(walk: Walk, desk: Desk, text: Text, stack: Suffixes, top: int) -> None:
-    """Depth first from `top`. The tree is its own stack of nodes."""
-    node, depth = top, 1
+    """Depth first below `top`. The tree is its own stack of nodes."""
+    node, depth = long(walk.new[top]["first"]), 2
     while walk.spare[0] >= 0:
         if walk.new[node]["state"] == OPEN:
             _extend(walk, desk, text, stack, node, depth)
@@ -94,36 +127,37 @@ def _extend(walk: Walk, desk: Desk, text: Text, stack: Suffixes, node: int, dept
     parent = walk.new[walk.new[node]["parent"]]
     wanted = 0
     for i in range(width(parent)):
-        desk.label[i] = walk.new[parent["first"] + i]["label"]
+        desk.label[i], desk.weight[i] = walk.new[parent["first"] + i]["label"], 0
         wanted |= 1 << desk.place_of[desk.label[i]]
-    start = stop = stack.top[depth]
-    if not parent["settled"]:
-        bit = desk.place_of[walk.new[node]["label"]]
-        stop = _follow(text, stack, stack.top[depth - 1], start, bit, wanted)
-    stack.top[depth + 1] = stop
-    for i in range(width(parent)):
-        desk.weight[i] = _count(stack, start, stop, desk.place_of[desk.label[i]])
+    bit, top = long(desk.place_of[walk.new[node]["label"]]), stack.top[depth]
+    end = 0 if parent["settled"] else top
+    for block in range(stack.top[depth - 1], end, _BLOCK):
+        start, top = top, _follow(text, stack, block, min(block + _BLOCK, end), top, bit, wanted)
+        for i in range(width(parent) if top > start else 0):
+            desk.weight[i] += _count(stack, start, top, desk.place_of[desk.label[i]])
+    stack.top[depth + 1] = top
     branch(walk, desk, node, width(parent))
 
 
 @step
-def _follow(text: Text, stack: Suffixes, start: int, stop: int, bit: int, wanted: int) -> int:
-    """Push what follows the first `bit` in each suffix, if it holds a wanted label."""
-    holding = stop
-    for i in span(start, stop):
-        stack.at[np.uint64(holding)] = i
+def _follow(
+    text: Text, stack: Suffixes, start: int, stop: int, top: int, bit: int, wanted: int
+) -> int:
+    """Push what follows the first `bit` in each suffix, if it holds a wanted label.
+
+    In separate loops, no read of the text waits for the one before.
+    """
+    first = holding = top
+    for i in range(start, stop):
+        stack.at[holding] = i
         holding += (stack.rest[i] >> bit) & 1
-    top = stop
-    for i in span(stop, holding):
-        source = np.uint64(stack.at[i])
-        at = stack.at[source]
-        skipped = LANES
-        while skipped == LANES:
-            skipped = bytes_before(text.label, at, bit)
-            at += skipped
-        at += 1
-        rest, to = text.rest[np.uint64(at)], np.uint64(top)
-        stack.at[to], stack.rest[to], stack.weight[to] = at, rest, stack.weight[source]
+    for i in range(first, holding):
+        source = stack.at[i]
+        at = _find(text, stack.at[source], bit) + 1
+        stack.at[i], stack.rest[i], stack.weight[i] = at, text.rest[at], stack.weight[source]
+    for i in range(first, holding):
+        rest = stack.rest[i]
+        stack.at[top], stack.rest[top], stack.weight[top] = stack.at[i], rest, stack.weight[i]
         top += rest & wanted != 0
     return top
 
@@ -131,7 +165,7 @@ def _follow(text: Text, stack: Suffixes, start: int, stop: int, bit: int, wanted
 @step
 def _count(stack: Suffixes, start: int, stop: int, bit: int) -> int:
     count, mask = 0, 1 << bit
-    for i in span(start, stop):
+    for i in range(start, stop):
         weight = stack.weight[i]
         count += weight if stack.rest[i] & mask else 0
     return count

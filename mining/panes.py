@@ -1,12 +1,12 @@
 """Panes: the immutable pieces of a window, from which any of its visits can be read back."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from mining import packing, profiles
-from mining.compiled import Ints
+from mining.compiled import Flags, Ints
 from mining.rows import NO_ROWS, Rows
 from mining.visits import Labels, Visits
 
@@ -43,12 +43,13 @@ class Pane:
     def __init__(self, pages: Sequence[Any], split: profiles.Split) -> None:
         self.pages = pages
         self.total = int(split.weight.sum())
-        self.clicks = int(split.length.sum())  # in its distinct visits
+        self.branches = len(split.weight)  # its distinct visits
+        self.clicks = int(split.length.sum())  # in those
         self.split = split
         self.index = profiles.index(split, len(pages))
 
     def visits(self) -> Visits:
-        return Visits(self.pages, restore({self: np.arange(len(self.pages), dtype=np.int32)}))
+        return Visits(self.pages, restore([(self, np.arange(len(self.pages), dtype=np.int32))]))
 
     def tree(self) -> list[TreeNode]:
         """The nodes in pre-order, with the paper's position codes."""
@@ -80,20 +81,43 @@ class Pane:
         return cls(pages, profiles.Split(big=big, weight=weight.astype(np.int64), **ints))
 
 
+Labelled = Collection[tuple[Pane, Ints]]  # panes, each with new labels for its own
+
+
 def gather(panes: Iterable[Pane], holding: Sequence[Hashable] = ()) -> Visits:
     """The visits of these panes, or only those that hold a pattern."""
     labels = Labels()
-    new_labels = {pane: labels.of(pane.pages) for pane in panes}
+    labelled = [(pane, labels.of(pane.pages)) for pane in panes]
     pattern = Rows(labels.of(holding), np.array([0, len(holding)]), np.ones(1, np.int64))
-    return Visits(list(labels), restore(new_labels, pattern if holding else NO_ROWS))
+    return Visits(list(labels), restore(labelled, pattern if holding else NO_ROWS))
 
 
-def restore(new_labels: Mapping[Pane, Ints], patterns: Rows = NO_ROWS) -> Rows:
-    """The panes' visits that hold any of the patterns, or all of them, under new labels."""
-    most = sum(len(pane.split.tip) for pane in new_labels)
-    label = np.empty(sum(pane.clicks for pane in new_labels), np.int32)
-    rows, size = Rows(label, np.empty(most + 1, np.int64), np.empty(most, np.int64)), 0
-    rows.start[0] = 0
-    for pane, new_label in new_labels.items():
+def restore(panes: Labelled, patterns: Rows = NO_ROWS) -> Rows:
+    """The visits that hold any of the patterns, or all if there are none."""
+    rows, size = _room_for(panes), 0
+    for pane, new_label in panes:
         size = profiles.restore(pane.split, pane.index, new_label, patterns, rows, size)
-    return Rows(label[: rows.start[size]], rows.start[: size + 1], rows.weight[:size])
+    return _first(rows, size)
+
+
+def project(wanted: Flags, added: Labelled, subtracted: Labelled = ()) -> Rows:
+    """Rows that count any pattern of two or more wanted labels, and are fewer than the visits."""
+    rows, size = _room_for([*added, *subtracted]), 0
+    for pane, new_label in subtracted:
+        size = profiles.project(pane.split, pane.index, new_label, wanted, rows, size)
+    rows.weight[:size] *= -1
+    for pane, new_label in added:
+        size = profiles.project(pane.split, pane.index, new_label, wanted, rows, size)
+    return _first(rows, size)
+
+
+def _room_for(panes: Labelled) -> Rows:
+    most = sum([pane.branches for pane, _ in panes])
+    label = np.empty(sum([pane.clicks for pane, _ in panes]), np.int32)
+    rows = Rows(label, np.empty(most + 1, np.int64), np.empty(most, np.int64))
+    rows.start[0] = 0
+    return rows
+
+
+def _first(rows: Rows, size: int) -> Rows:
+    return Rows(rows.label[: rows.start[size]], rows.start[: size + 1], rows.weight[:size])

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mining.compiled import Ints, Longs, kernel, long, span, step
+from mining.compiled import Ints, Longs, kernel, step
+from mining.instructions import in_huge_pages
 from mining.rows import Rows
 
 ROOT = 0
@@ -51,12 +52,10 @@ class _Groups(NamedTuple):
 @kernel
 def plant(rows: Rows, labels: int) -> PlwapTree:
     room, count = len(rows.label) + 2, len(rows.weight)
-    ints = np.empty((6, room), np.int32)
-    order = np.empty(count, np.int32)
-    tree = PlwapTree(
-        ints[0], np.zeros(room, np.int64), ints[1], ints[2], ints[3], ints[4], order, ints[5]
-    )
-    lists = np.empty((3, count + 1), np.int32)
+    ints = in_huge_pages(np.empty((6, room), np.int32))
+    weight, order = in_huge_pages(np.empty(room, np.int64)), np.empty(count, np.int32)
+    tree = PlwapTree(ints[0], weight, ints[1], ints[2], ints[3], ints[4], order, ints[5])
+    lists = in_huge_pages(np.empty((3, count + 1), np.int32))
     size = _insert(rows, tree, _Groups(lists[0], lists[1], lists[2], np.zeros(labels, np.int32)))
     _link(tree, size, np.zeros(labels, np.int32))
     return PlwapTree(
@@ -89,7 +88,7 @@ def _insert(rows: Rows, tree: PlwapTree, groups: _Groups) -> int:
             node = _insert_alone(rows, tree, row - 1, node, placed)
             placed += 1
             continue
-        bottom = waiting
+        bottom, tree.weight[node] = waiting, 0
         while row:
             following, groups.next_row[row] = groups.next_row[row], 0
             tree.weight[node] += rows.weight[row - 1]
@@ -117,11 +116,11 @@ def _insert(rows: Rows, tree: PlwapTree, groups: _Groups) -> int:
 def _insert_alone(rows: Rows, tree: PlwapTree, row: int, node: int, placed: int) -> int:
     """The rest of a row that shares it with no other is a chain below this node."""
     tree.weight[node], tree.order[placed] = rows.weight[row], row
-    for at in span(rows.start[row] + tree.depth[node], rows.start[row + 1]):
-        child = np.uint64(node + 1)
+    for at in range(rows.start[row] + tree.depth[node], rows.start[row + 1]):
+        child = node + 1
         tree.label[child], tree.weight[child] = rows.label[at], rows.weight[row]
         tree.parent[child], tree.first_row[child] = node, placed
-        tree.depth[child] = long(at) - rows.start[row] + 1
+        tree.depth[child] = at - rows.start[row] + 1
         node += 1
     return node + 1
 
@@ -140,7 +139,9 @@ def _link(tree: PlwapTree, size: int, latest: Ints) -> None:
         tree.end[tree.parent[node]] = max(tree.end[tree.parent[node]], tree.end[node])
     tree.above[ROOT] = ROOT
     for node in range(1, size):
-        above = latest[tree.label[node]]
+        last = latest[tree.label[node]]
+        further = tree.above[last]
+        above = last if tree.end[last] > node else further
         while tree.end[above] <= node:
             above = tree.above[above]
         tree.above[node], latest[tree.label[node]] = above, node
@@ -149,12 +150,12 @@ def _link(tree: PlwapTree, size: int, latest: Ints) -> None:
 @kernel
 def link_header(tree: PlwapTree, labels: int) -> Header:
     start = np.zeros(labels + 2, np.int64)
-    for node in span(1, len(tree.label)):
+    for node in range(1, len(tree.label)):
         start[tree.label[node] + 2] += tree.above[node] == ROOT
     for label in range(labels):
         start[label + 2] += start[label + 1]
     first = np.empty(start[-1], np.int32)
-    for node in span(1, len(tree.label)):
+    for node in range(1, len(tree.label)):
         if tree.above[node] == ROOT:
             first[start[tree.label[node] + 1]] = node
             start[tree.label[node] + 1] += 1

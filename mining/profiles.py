@@ -12,8 +12,9 @@ This one names the branch, so that tree and profile rebuild the visits exactly.
 from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
-from mining.compiled import Flags, Ints, Longs, kernel, long, span, step
+from mining.compiled import Flags, Ints, Longs, kernel, step
 from mining.plwap import ROOT, plant
 from mining.rows import Rows
 
@@ -53,38 +54,40 @@ def split(rows: Rows, big: int) -> Split:
         rows.weight,
     )
     profile, length = np.empty((3, smalls + 1), np.int32), np.empty(branches, np.int32)
+    in_branch, at_depth, small_label = profile[0], profile[1], profile[2]
     size = small = 0
     for branch in range(branches):
-        length[branch] = rows.start[branch + 1] - rows.start[branch]
+        start = rows.start[branch]
+        length[branch] = rows.start[branch + 1] - start
         for depth in range(length[branch]):
-            label = kept.label[size] = rows.label[rows.start[branch] + depth]
-            profile[0, small], profile[1, small], profile[2, small] = branch, depth, label
+            label = kept.label[size] = rows.label[start + depth]
+            in_branch[small], at_depth[small], small_label[small] = branch, depth, label
             small += label >= big
             size += label < big
         kept.start[branch + 1] = size
 
     tree, tip = plant(kept, big), np.empty(branches, np.int32)
     for node in range(len(tree.label)):
-        for place in span(tree.first_row[node], tree.first_row[node + 1]):
+        for place in range(tree.first_row[node], tree.first_row[node + 1]):
             tip[tree.order[place]] = node
     label, parent, weight = tree.label.copy(), tree.parent.copy(), rows.weight.copy()
-    small_clicks = profile[0][:smalls], profile[1][:smalls], profile[2][:smalls]
+    small_clicks = in_branch[:smalls], at_depth[:smalls], small_label[:smalls]
     return Split(big, label, parent, tip, length, weight, *small_clicks)
 
 
 @kernel
 def index(pane: Split, labels: int) -> Index:
     on_path = np.zeros(len(pane.label), np.int64)
-    for node in span(1, len(pane.label)):
+    for node in range(1, len(pane.label)):
         on_path[node] = on_path[pane.parent[node]] | 1 << (pane.label[node] & 63)
     signature = np.empty(len(pane.tip), np.int64)
     first_small, start = np.zeros(len(pane.tip) + 1, np.int32), np.zeros(labels + 2, np.int32)
     for click, label in enumerate(pane.small_label):
-        first_small[pane.small_branch[click] + 1] += 1
+        first_small[pane.small_branch[click] + 1] = click + 1
         start[label + 2] += 1
     for row, tip in enumerate(pane.tip):
         signature[row] = on_path[tip]
-        first_small[row + 1] += first_small[row]
+        first_small[row + 1] = max(first_small[row + 1], first_small[row])
     for label in range(labels):
         start[label + 2] += start[label + 1]
     branch = np.empty(len(pane.small_label), np.int32)
@@ -100,41 +103,71 @@ def restore(pane: Split, found: Index, new_label: Ints, patterns: Rows, to: Rows
 
     Both the patterns and the rows are under new labels. Returns the new number of rows.
     """
-    if not len(patterns.weight):
-        for branch in range(len(pane.tip)):
-            _write(pane, found, branch, new_label, to, size + branch)
-        return size + len(pane.tip)
-
-    taken = np.zeros(len(pane.tip), np.bool_)
-    for row in range(len(patterns.weight)):
+    sought = len(patterns.weight)
+    may_hold = np.zeros(len(pane.tip), np.int64)  # by branch: bit `row % 64` for each pattern
+    for row in range(sought):
         pattern = patterns.label[patterns.start[row] : patterns.start[row + 1]]
-        size = _restore_holders(pane, found, new_label, pattern, taken, to, size)
+        _mark(pane, found, new_label, pattern, may_hold, 1 << (row & 63))
+    for branch, bits in enumerate(may_hold):
+        if bits or not sought:
+            _write(pane, found, branch, new_label, to, size)
+            size += not sought or _holds_any(to, size, patterns, bits)
+    return size
+
+
+@kernel
+def project(pane: Split, found: Index, new_label: Ints, wanted: Flags, to: Rows, size: int) -> int:
+    """Append to `size` rows enough to count every pattern of two or more wanted labels.
+
+    Only the branches with a wanted small page are restored. The tree stands for all the others.
+    """
+    is_modified = np.zeros(len(pane.tip), np.bool_)
+    for label in range(pane.big, len(new_label)):
+        if wanted[new_label[label]]:
+            for branch in found.branch[found.start[label] : found.start[label + 1]]:
+                is_modified[branch] = True
+    ending = np.zeros(len(pane.label), np.int64)  # by node: the visits whose tip it is
+    for branch, tip in enumerate(pane.tip):
+        if is_modified[branch]:
+            _write(pane, found, branch, new_label, to, size)
+            size += 1
+        else:
+            ending[tip] += pane.weight[branch]
+
+    depth, path = np.zeros(len(pane.label), np.int32), np.empty(len(pane.label), np.int32)
+    for node in range(ROOT + 1, len(pane.label)):
+        length = depth[node] = depth[pane.parent[node]] + 1
+        path[length - 1] = new_label[pane.label[node]]
+        if ending[node] and length > 1:
+            start = to.start[size]
+            for at in range(length):
+                to.label[start + at] = path[at]
+            to.start[size + 1], to.weight[size] = start + length, ending[node]
+            size += 1
     return size
 
 
 @step
-def _restore_holders(
-    pane: Split, found: Index, new_label: Ints, pattern: Ints, taken: Flags, to: Rows, size: int
-) -> int:
+def _mark(
+    pane: Split, found: Index, new_label: Ints, pattern: Ints, may_hold: Longs, bit: int
+) -> None:
+    """Mark the branches that have the pattern's big pages, and its rarest page if that is small."""
     signature = rarest = 0
     for wanted in pattern:
         label = 0
         while label < len(new_label) and new_label[label] != wanted:
             label += 1
         if label == len(new_label):
-            return size
+            return
         signature |= (label < pane.big) << (label & 63)
         rarest = max(rarest, label)
 
-    is_small = rarest >= pane.big
-    start, stop = (found.start[rarest], found.start[rarest + 1]) if is_small else (0, len(taken))
-    for place in span(start, stop):
-        branch = np.uint64(found.branch[place]) if is_small else place
-        if found.signature[branch] & signature == signature and not taken[branch]:
-            _write(pane, found, long(branch), new_label, to, size)
-            taken[branch] = _holds(to, size, pattern)
-            size += taken[branch]
-    return size
+    if rarest < pane.big:
+        for branch in range(len(may_hold)):
+            may_hold[branch] |= bit * (found.signature[branch] & signature == signature)
+    else:
+        for branch in found.branch[found.start[rarest] : found.start[rarest + 1]]:
+            may_hold[branch] |= bit * (found.signature[branch] & signature == signature)
 
 
 @step
@@ -146,18 +179,28 @@ def _write(pane: Split, found: Index, branch: int, new_label: Ints, to: Rows, ro
     for small in range(found.first_small[branch + 1] - 1, found.first_small[branch] - 2, -1):
         gap = pane.small_depth[small] if small >= found.first_small[branch] else -1
         for at in range(start + depth - 1, start + gap, -1):
-            to.label[np.uint64(at)] = new_label[np.uint32(pane.label[np.uint32(node)])]
-            node = pane.parent[np.uint32(node)]
+            to.label[at] = new_label[pane.label[node]]
+            node = pane.parent[node]
         if gap >= 0:
             to.label[start + gap], depth = new_label[pane.small_label[small]], gap
 
 
 @step
-def _holds(rows: Rows, row: int, pattern: Ints) -> bool:
-    matched = 0
-    for at in span(rows.start[row], rows.start[row + 1]):
-        matched += rows.label[at] == pattern[matched]
-        if matched == len(pattern):
+def _holds_any(rows: Rows, row: int, patterns: Rows, bits: int) -> bool:
+    while bits:
+        for pattern in range(trailing_zeros(bits), len(patterns.weight), 64):
+            if _holds(rows, row, patterns, pattern):
+                return True
+        bits &= bits - 1
+    return False
+
+
+@step
+def _holds(rows: Rows, row: int, patterns: Rows, pattern: int) -> bool:
+    wanted = patterns.start[pattern]
+    for at in range(rows.start[row], rows.start[row + 1]):
+        wanted += rows.label[at] == patterns.label[wanted]
+        if wanted == patterns.start[pattern + 1]:
             return True
     return False
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mining.compiled import Ints, Longs, kernel, span, step
+from mining.compiled import Ints, Longs, kernel, step
+from mining.instructions import in_huge_pages
 
 
 class Rows(NamedTuple):
@@ -55,8 +56,8 @@ def take(rows: Rows, chosen: Longs) -> Rows:
         weight[i] = rows.weight[row]
     label = np.empty(start[-1], np.int32)
     for i, row in enumerate(chosen):
-        for at in span(start[i], start[i + 1]):
-            label[at] = rows.label[np.uint64(rows.start[row] - start[i]) + at]
+        for at in range(start[i], start[i + 1]):
+            label[at] = rows.label[rows.start[row] - start[i] + at]
     return Rows(label, start, weight)
 
 
@@ -66,8 +67,8 @@ def count_labels(rows: Rows, labels: int) -> Longs:
     count = np.zeros(labels, np.int64)
     last_row = np.full(labels, -1, np.int64)
     for row, weight in enumerate(rows.weight):
-        for at in span(rows.start[row], rows.start[row + 1]):
-            label = np.uint32(rows.label[at])
+        for at in range(rows.start[row], rows.start[row + 1]):
+            label = rows.label[at]
             count[label] += weight * (last_row[label] != row)
             last_row[label] = row
     return count
@@ -78,9 +79,9 @@ def copy_relabelled(
     source: Ints, start: int, stop: int, new_label: Ints, to: Ints, size: int
 ) -> int:
     """Append `source[start:stop]` to `to[:size]`, without the labels that map to -1."""
-    for at in span(start, stop):
-        label = new_label[np.uint32(source[at])]
-        to[np.uint64(size)] = label
+    for at in range(start, stop):
+        label = new_label[source[at]]
+        to[size] = label
         size += label >= 0
     return size
 
@@ -89,14 +90,16 @@ def copy_relabelled(
 def distinct(rows: Rows, new_label: Ints) -> Rows:
     """The rows under new labels, without those that map to -1, and with equal rows merged."""
     merged = Rows(
-        np.empty(len(rows.label) + 1, np.int32),
-        np.zeros(len(rows.start), np.int64),
-        np.empty(len(rows.weight), np.int64),
+        in_huge_pages(np.empty(len(rows.label) + 1, np.int32)),
+        in_huge_pages(np.empty(len(rows.start), np.int64)),
+        in_huge_pages(np.empty(len(rows.weight), np.int64)),
     )
     slots = 2
     while slots < 2 * len(rows.weight):
         slots *= 2
-    kept = _merge(rows, new_label, merged, np.zeros(slots, np.int32))
+    table = in_huge_pages(np.empty(slots, np.int32))
+    table[:] = merged.start[0] = 0
+    kept = _merge(rows, new_label, merged, table)
     return Rows(merged.label[: merged.start[kept]], merged.start[: kept + 1], merged.weight[:kept])
 
 
@@ -124,7 +127,7 @@ def _merge(rows: Rows, new_label: Ints, merged: Rows, table: Ints) -> int:
 @step
 def _hash(label: Ints, start: int, stop: int) -> int:
     mixed = 0
-    for at in span(start, stop):
+    for at in range(start, stop):
         mixed = ((mixed ^ (mixed >> 32)) + label[at] + 1) * 0x2545F4914F6CDD1D
     return mixed >> 32
 
@@ -133,7 +136,7 @@ def _hash(label: Ints, start: int, stop: int) -> int:
 def _equal(rows: Rows, row: int, start: int, stop: int) -> bool:
     if rows.start[row + 1] - rows.start[row] != stop - start:
         return False
-    for at in span(start, stop):
-        if rows.label[at] != rows.label[np.uint64(rows.start[row] - start) + at]:
+    for at in range(start, stop):
+        if rows.label[at] != rows.label[rows.start[row] - start + at]:
             return False
     return True

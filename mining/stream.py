@@ -12,13 +12,13 @@ import numpy as np
 from mining import packing
 from mining.answer import answer
 from mining.budget import Walker, within_budget
-from mining.fsp import NODE, Cutting, Nodes, Rule, bare_tree, tracked_labels
+from mining.fsp import NODE, Cutting, Nodes, Rule, bare_tree, tracked_labels, trimmed
 from mining.limits import Limits
 from mining.patterns import Patterns
 from mining.rows import NO_ROWS, Rows
 from mining.thresholds import Share, share
 from mining.visits import AnyVisits, Visits
-from mining.walk import walk
+from mining.walk import Batch, walk
 
 # A fold tracks whatever its visits hold more than error x visits times. Where that is only a
 # few times, chance alone brings a blow-up, so the open pane gathers visits until it is this many.
@@ -44,7 +44,7 @@ class Summary:
         """A walk with the pane that only lacks its budget, and the pages of its labels."""
         batch = Visits.join([Visits(self.pages, NO_ROWS), *pane])
         rule = Rule(open_at, open_at, limits.longest, max_missed=floor(self.slack))
-        return partial(walk, self.tree, batch.rows, len(batch.pages), rule), batch.pages
+        return partial(walk, self.tree, Batch.of(batch.rows, len(batch.pages)), rule), batch.pages
 
     def to_bytes(self) -> bytes:
         return packing.pack(
@@ -209,5 +209,5 @@ class StreamMiner:
         tracked, new_label = tracked_labels(tree, len(pages))
         kept = [pages[label] for label in tracked.tolist()]
         tree["label"] = new_label[tree["label"]]
-        self._summary = Summary(tree, kept, self.visits, slack)
+        self._summary = Summary(trimmed(tree), kept, self.visits, slack)
         self._pane, self._fold_count, self._severity = [], FOLD_COUNT, 0

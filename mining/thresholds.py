@@ -1,7 +1,6 @@
 """Supports as exact fractions, so that 7% of 100 visits is 7 and not 7.000000000000001."""
 
 from fractions import Fraction
-from math import ceil
 
 Share = Fraction | float | str
 
@@ -12,7 +11,7 @@ def share(value: Share) -> Fraction:
     >>> share("1%") == share(0.01) == Fraction(1, 100)
     True
     """
-    if isinstance(value, Fraction) and 0 < value <= 1:
+    if isinstance(value, Fraction) and 0 < value.numerator <= value.denominator:
         return value
     text = str(value).strip()
     try:
@@ -32,7 +31,12 @@ def threshold(support: Share | None, visits: int, min_count: int = 1) -> int:
     >>> threshold(0.07, 100)
     7
     """
-    return max(1, min_count, 0 if support is None else ceil(share(support) * visits))
+    return max(1, min_count, 0 if support is None else part_of(visits, share(support)))
+
+
+def part_of(whole: int, part: Fraction) -> int:
+    """Rounded up."""
+    return -(-whole * part.numerator // part.denominator)
 
 
 def at_least_one(**settings: int | None) -> None:

@@ -4,10 +4,11 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from functools import partial
 from math import comb
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from mining.compiled import Ints, kernel, long
+from mining.compiled import Ints, Longs, kernel, long
 from mining.fsp import NODE, NONE, ROOT, Cutting, Desk, Nodes, Rule, Walk, branch, goes_deeper
 from mining.narrow import MAX_LABELS, Text, grow_narrow, lay_out
 from mining.plwap import link_header, plant
@@ -22,10 +23,22 @@ _CLICKS_FOR_THREADS = 2_000
 _MAX_PARTS = 64
 
 
+class Batch(NamedTuple):
+    """Visits under so many `labels`, and their counts for each page that may be in the d_list."""
+
+    rows: Rows
+    labels: int
+    page: Ints
+    page_count: Longs
+
+    @classmethod
+    def of(cls, rows: Rows, labels: int) -> Self:
+        return cls(rows, labels, np.arange(labels, dtype=np.int32), count_labels(rows, labels))
+
+
 def walk(
     old: Nodes,
-    batch: Rows,
-    labels: int,
+    batch: Batch,
     rule: Rule,
     max_patterns: int,
     cutting: Cutting = Cutting(),  # noqa: B008  # immutable
@@ -34,26 +47,41 @@ def walk(
 ) -> Nodes | None:
     """The new tree, or None if it would open more than `max_patterns`.
 
-    Single pages are never cut: at the `longest` of 1, every walk fits.
+    Single pages are never cut: at the `longest` of 1, every walk fits. The tree still has the
+    room in which it grew, so one that is to be kept should be `trimmed`.
     """
     if cutting.longest == 1:
-        max_patterns = max(max_patterns, labels)
-    border = _LEAST_BORDER + _BORDER_PER_PATTERN * max_patterns if rule.keeps_border else 0
-    new = np.empty(1 + max_patterns + border, NODE)
-    new[ROOT] = old[ROOT]
-    shared = Walk(old, new, np.array([1]), np.array([max_patterns]), rule, cutting)
+        max_patterns = max(max_patterns, len(batch.page))
+    for room in _rooms(old, rule, max_patterns):
+        new = np.empty(room, NODE)
+        new[ROOT] = old[ROOT]
+        shared = Walk(old, new, np.array([1]), np.array([max_patterns]), rule, cutting)
+        _grow(shared, batch, threads, progress)
+        if shared.size[0] <= room:
+            return new[: shared.size[0]] if shared.spare[0] >= 0 else None
+    return None
 
-    count = count_labels(batch, labels)
-    desk = Desk(np.arange(labels, dtype=np.int32), count, *_desk(labels)[2:])
-    new_label = _grow_root(shared, desk)
-    if len(new_label):
-        rows = distinct(batch, new_label)
-        if len(old) == 1 and cutting == Cutting() and _fewest_patterns(rows, rule) > max_patterns:
-            return None
+
+def _rooms(old: Nodes, rule: Rule, max_patterns: int) -> list[int]:
+    """The sizes to try for the new tree. A window's changes little, and reserving more is slow."""
+    if not rule.keeps_border:
+        return [1 + max_patterns]
+    most = 1 + max_patterns + _LEAST_BORDER + _BORDER_PER_PATTERN * max_patterns
+    usual = 3 * len(old) // 2 + 64
+    return [usual, most] if len(old) > 1 and usual < most else [most]
+
+
+def _grow(shared: Walk, batch: Batch, threads: int, progress: Progress | None) -> None:
+    desk = _desk(batch.labels, len(batch.page))
+    new_label = _grow_root(shared, Desk(batch.page, batch.page_count, *desk[2:]))
+    if not len(new_label):
+        return
+    rows = distinct(batch.rows, new_label)
+    is_whole = len(shared.old) == 1 and shared.cutting == Cutting()
+    if is_whole and _fewest_patterns(rows, shared.rule) > shared.spare[0] + _width(shared, ROOT):
+        shared.spare[0] = -1
+    else:
         _grow_below_root(shared, desk, rows, threads, progress)
-    if shared.spare[0] < 0:
-        return None
-    return new[: shared.size[0]].view(np.uint8).copy().view(NODE)  # or NumPy copies field by field
 
 
 def _fewest_patterns(rows: Rows, rule: Rule) -> int:
@@ -66,9 +94,10 @@ def _fewest_patterns(rows: Rows, rule: Rule) -> int:
     return sum(comb(pages, length + 1) for length in range(min(pages, rule.max_length, 32)))
 
 
-def _desk(labels: int) -> Desk:
-    ints = np.zeros((3, labels), np.int32)
-    return Desk(ints[0], np.empty(labels, np.int64), np.empty(labels, NODE), ints[1], ints[2])
+def _desk(labels: int, candidates: int) -> Desk:
+    label, weight = np.empty(candidates, np.int32), np.empty(candidates, np.int64)
+    twin_of, place_of = np.zeros(labels, np.int32), np.zeros(labels, np.int32)
+    return Desk(label, weight, np.empty(candidates, NODE), twin_of, place_of)
 
 
 @kernel
@@ -78,7 +107,7 @@ def _grow_root(shared: Walk, desk: Desk) -> Ints:
     root["first"] = root["border"] = root["stop"] = 0
     root["twin"] = ROOT
     branch(shared, desk, long(ROOT), len(desk.label))
-    new_label = np.empty(len(desk.label) if goes_deeper(shared, long(ROOT)) else 0, np.int32)
+    new_label = np.empty(len(desk.twin_of) if goes_deeper(shared, long(ROOT)) else 0, np.int32)
     if len(new_label):
         new_label[:] = NONE
         for child in range(root["first"], root["border"]):
@@ -103,7 +132,7 @@ def _grow_below_root(
     with ThreadPoolExecutor(threads) as pool:
         try:
             jobs = [
-                pool.submit(lambda part: grow(_desk(len(desk.label)), part, parts), part)
+                pool.submit(lambda part: grow(_desk(len(desk.twin_of), labels), part, parts), part)
                 for part in range(parts)
             ]
             for done, job in enumerate(as_completed(jobs), 1):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mining.compiled import Ints, Longs, kernel, long, span, step
+from mining.compiled import Ints, Longs, kernel, long, step
 from mining.fsp import (
     NONE,
     OPEN,
@@ -67,8 +67,8 @@ def _extend(walk: Walk, desk: Desk, forest: Forest, tally: _Tally, node: int) ->
     parent, tree, header = walk.new[forest.node], forest.tree, forest.header
     own, found = node - parent["first"], 0
     for root in header.node[header.start[own] : header.start[own + 1]]:
-        for below in span(root + 1, tree.end[root]):
-            label = np.uint32(tree.label[below])
+        for below in range(root + 1, tree.end[root]):
+            label = tree.label[below]
             tally.weight[label] += tree.weight[below] * (tree.above[below] <= root)
             found = _note(tally, label, node, found)
 
@@ -77,7 +77,7 @@ def _extend(walk: Walk, desk: Desk, forest: Forest, tally: _Tally, node: int) ->
         for child in range(walk.old[twin]["first"], walk.old[twin]["stop"]):
             place = place_among_children(walk, desk, forest.node, walk.old[child]["label"])
             if place != NONE:
-                found = _note(tally, np.uint32(place), node, found)
+                found = _note(tally, place, node, found)
 
     for i in range(found):
         place = tally.seen[i]
@@ -87,8 +87,8 @@ def _extend(walk: Walk, desk: Desk, forest: Forest, tally: _Tally, node: int) ->
 
 
 @step
-def _note(tally: _Tally, label: np.uint32, node: int, found: int) -> int:
-    tally.seen[np.uint64(found)] = label
+def _note(tally: _Tally, label: int, node: int, found: int) -> int:
+    tally.seen[found] = label
     is_new: bool = tally.seen_by[label] != node
     tally.seen_by[label] = node
     return found + is_new
@@ -114,7 +114,7 @@ def suffixes(walk: Walk, desk: Desk, forest: Forest, node: int) -> Rows:
     )
     copy.start[0] = kept_rows = 0
     for root in roots[: 0 if child["settled"] else len(roots)]:
-        for place in span(tree.first_row[root], tree.first_row[tree.end[root]]):
+        for place in range(tree.first_row[root], tree.first_row[tree.end[root]]):
             row, size = tree.order[place], copy.start[kept_rows]
             start, stop = source.start[row] + tree.depth[root], source.start[row + 1]
             grown = copy_relabelled(source.label, start, stop, new_label, copy.label, size)

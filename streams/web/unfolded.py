@@ -47,7 +47,7 @@ class Unfolded:
             if stays:
                 parts.append(_slice(self.visits.rows, first, end))
         new = {pane: self.labels.of(pane.pages) for pane in panes if ref(pane) not in self.sizes}
-        self.visits = Visits(list(self.labels), concatenate([*parts, restore(new)]))
+        self.visits = Visits(list(self.labels), concatenate([*parts, restore(new.items())]))
         self.sizes = {pane: size for pane, size in self.sizes.items() if pane in wanted} | wanted
         if is_afresh:
             self.most_pages = 2 * len(self.labels) + SPARE_PAGES

@@ -1,13 +1,15 @@
 import random
 from collections import Counter, deque
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
-from mining import Pane, WindowMiner, mine
-from mining.panes import gather
+from mining import Pane, Visits, WindowMiner, mine
+from mining.panes import gather, restore
+from mining.rows import NO_ROWS
 from mining.thresholds import share, threshold
 from tests.mining.oracle import brute_force, counts, holds
 from tests.mining.traffic import (
@@ -191,3 +193,16 @@ def test_a_pane_leaves_only_once():
     window.remove(pane)
     with pytest.raises(ValueError, match="not in the window"):
         window.remove(pane)
+
+
+def test_restores_each_holder_of_many_patterns_once():
+    visits = browsing(0, 2_000, range(300))
+    pane = WindowMiner(0.02).add(visits)
+    sought = [
+        pattern for pattern in browsing(1, 400, pane.pages[5:], longest=3) if len(pattern) > 1
+    ]
+    patterns = Visits.join([Visits(pane.pages, NO_ROWS), Visits.of(sought)]).rows
+    rows = restore([(pane, np.arange(len(pane.pages), dtype=np.int32))], patterns)
+    holders = [tuple(visit) for visit in visits if any(holds(visit, p) for p in sought)]
+    assert len(sought) > 128 and 0 < len(holders) < len(visits)
+    assert Counter(Visits(pane.pages, rows)) == Counter(holders)
