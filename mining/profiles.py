@@ -111,7 +111,7 @@ def restore(pane: Split, found: Index, new_label: Ints, patterns: Rows, to: Rows
     for branch, bits in enumerate(may_hold):
         if bits or not sought:
             _write(pane, found, branch, new_label, to, size)
-            size += not sought or _holds_any(to, size, patterns, bits)
+            size += not sought or _holds_any(to, size, patterns, int(bits))
     return size
 
 
