@@ -33,3 +33,15 @@ def demo(folder, *arguments, program=WORNPATH, variables=None, **options):
             process.kill()
     assert not is_listening(port)
     assert list(folder.glob("wornpath-*")) == []
+
+
+def ask_everything(api):
+    """Every route of the API answers about the simulated shop."""
+    assert "<html" in api.get("/").text
+    for path, methods in api.get("/openapi.json").json()["paths"].items():
+        if path.startswith("/api/"):
+            takes = [parameter["name"] for parameter in methods["get"].get("parameters", [])]
+            params = {"page": "/cart"} if "page" in takes else {}
+            answer = api.get(path.format(site="shop"), params=params)
+            assert answer.is_success, (path, answer.text)
+    assert api.get("/api/sites/shop/patterns").json()["total"] > 100

@@ -10,7 +10,7 @@ from mining import Visits
 from streams.demo.fitting import fitted
 from streams.ingest.traffic import Traffic
 from streams.settings import Settings
-from tests.cli.demo import demo
+from tests.cli.demo import ask_everything, demo
 from tests.ingest.logs import address, line
 from tests.kafka.deployment import WORNPATH
 from tests.kafka.waiting import eventually
@@ -21,6 +21,7 @@ from tests.service.answers import assert_is_exact
 
 def test_the_shop_shows_patterns_over_http_and_on_the_topic_and_stays_live(tmp_path):
     with demo(tmp_path) as (api, broker, _):
+        ask_everything(api)
         found = api.get("/api/sites/shop/patterns", params={"ends": "/thank-you"}).json()
         assert ["/cart", "/checkout", "/thank-you"] in [p["pattern"] for p in found["patterns"]]
         watch = [*WORNPATH, "watch", "--brokers", broker, "--once", "--json"]

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.cli.demo import demo
+from tests.cli.demo import ask_everything, demo
 from tests.deploy.tools import DEPLOY, assert_is_whole, moved, succeeds
 from tests.needs import ROOT
 
@@ -28,15 +28,6 @@ def folder():
     with tempfile.TemporaryDirectory() as name:
         Path(name).chmod(0o755)
         yield Path(name)
-
-
-def ask_everything(api):
-    assert "<html" in api.get("/").text
-    for path in api.get("/openapi.json").json()["paths"]:
-        if path.startswith("/api/"):
-            answer = api.get(path.format(site="shop"), params={"page": "/cart"})
-            assert answer.is_success, (path, answer.text)
-    assert api.get("/api/sites/shop/patterns").json()["total"] > 100
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
