@@ -5,6 +5,7 @@ import subprocess
 import sys
 from contextlib import ExitStack
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 import httpx
 
@@ -20,7 +21,7 @@ class Terminal(ExitStack):
         super().__init__()
         self.folder = folder
         self.variables = environment({"data_dir": folder / "data"})
-        self.variables["TMPDIR"] = str(folder)
+        self.variables |= {"TMPDIR": str(folder), "no_proxy": "127.0.0.1"}
         self.variables["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
         self.places = {"0.0.0.0": "127.0.0.1"}
         self.use(brokers=f"127.0.0.1:{free_port()}", port=free_port())
@@ -46,8 +47,8 @@ class Terminal(ExitStack):
     def start(self, *commands):
         """Leave them running in a shell of their own. Gives a function for their output so far."""
         shell = self._shell(commands)
-        log = self.folder / f"output-{free_port()}"
-        with log.open("w") as output:
+        with NamedTemporaryFile(dir=self.folder, delete=False) as output:
+            log = Path(output.name)
             arguments = shell.pop("args")
             process = self.enter_context(running(*arguments, stdout=output, stderr=output, **shell))
 

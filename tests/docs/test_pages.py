@@ -30,8 +30,9 @@ CHECKED_ON = {
 def test_every_shell_block_is_run_or_has_a_reason_not_to_be():
     for module in pkgutil.iter_modules([Path(__file__).parent], "tests.docs."):
         import_module(module.name)
-    left = [(block.page, block.heading) for block in SHELL if block not in pages.taken]
-    assert sorted(left) == sorted(NOT_RUN)
+    left = [block for block in SHELL if block not in pages.taken]
+    assert sorted((block.page, block.heading) for block in left) == sorted(NOT_RUN)
+    assert all(line.startswith("docker ") for block in left for line in block.text.splitlines())
 
 
 def test_every_other_block_is_of_a_kind_that_is_checked():
@@ -61,9 +62,8 @@ def test_commands_within_sentences_have_the_flags_that_they_are_given(page):
             known = usage.stdout
         elif found := re.search(r"\bpython -m ([a-z_.]+)(?= |$)(.*)", span):
             module = ROOT / found[1].replace(".", "/")
-            known = (
-                module / "__main__.py" if module.is_dir() else module.with_suffix(".py")
-            ).read_text()
+            source = module / "__main__.py" if module.is_dir() else module.with_suffix(".py")
+            known = source.read_text()
         else:
             assert not span.startswith("make ") or span.split()[1] in targets, span
             continue
