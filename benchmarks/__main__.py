@@ -10,6 +10,7 @@ BENCHMARKS = (
     "stream",
     "window",
     "scaling",
+    "features",
     "worker",
     "service",
     "queries",

@@ -1,17 +1,13 @@
 """How quickly a worker answers about a full default window, while it takes 10,000 visits a second;
 and its funnel against ClickHouse's `windowFunnel` on the same visits.
-
-The visits are NASA's, crossed: one runs up to a page, and another goes on from that page. So they
-keep real routes, without the few distinct visits that resampling would give.
 """
 
 import json
 import multiprocessing
-import random
 import subprocess
 import tempfile
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from functools import partial
 from itertools import cycle, islice, starmap
 from pathlib import Path
@@ -22,7 +18,7 @@ from confluent_kafka import Producer
 from benchmarks import peers
 from benchmarks.rates import deployment
 from benchmarks.timing import best_of, heading, ms, row, timed
-from benchmarks.workloads import load
+from benchmarks.workloads import crossed
 from streams.runtime.clients import client_config
 from tests.kafka.broker import running_broker
 from tests.kafka.waiting import eventually
@@ -51,18 +47,6 @@ for _ in range(9):
     seconds.append(time.perf_counter() - started)
 print(json.dumps([min(seconds), levels]))
 """
-
-
-def crossed(seed):
-    rng, visits, ways_on = random.Random(seed), load("nasa"), defaultdict(list)
-    for visit in visits:
-        for at, page in enumerate(visit):
-            ways_on[page].append((visit, at))
-    while True:
-        visit = rng.choice(visits)
-        cut = rng.randrange(len(visit))
-        other, at = rng.choice(ways_on[visit[cut]])
-        yield visit[:cut] + other[at : at + len(visit) - cut]
 
 
 def record(number, visit):

@@ -2,6 +2,7 @@
 
 import gzip
 import random
+from collections import defaultdict
 from functools import cache
 from itertools import accumulate
 from pathlib import Path
@@ -83,3 +84,19 @@ def quest(count, items, mean_length, pattern_length, patterns=1_000, seed=0):
             visit += [item for item in pattern if rng.random() > 0.25]
         visits.append(visit[:length])
     return visits
+
+
+def crossed(seed):
+    """Endless visits of nasa's, crossed: one runs up to a page, and another goes on from there.
+
+    So they keep real routes, without the few distinct visits that resampling would give.
+    """
+    rng, visits, ways_on = random.Random(seed), load("nasa"), defaultdict(list)
+    for visit in visits:
+        for at, page in enumerate(visit):
+            ways_on[page].append((visit, at))
+    while True:
+        visit = rng.choice(visits)
+        cut = rng.randrange(len(visit))
+        other, at = rng.choice(ways_on[visit[cut]])
+        yield visit[:cut] + other[at : at + len(visit) - cut]

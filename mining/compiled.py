@@ -8,6 +8,8 @@ from zlib import crc32
 
 import numba
 import numpy as np
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numpy.typing import NDArray
 
 from mining.indexing import Compiler
@@ -27,11 +29,23 @@ _OPTIONS = {"error_model": "numpy", "pipeline_class": Compiler}
 
 def kernel(function: Function) -> Function:
     """Compile once, keep the result on disk, and let other threads run meanwhile."""
-    compiled = numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
-    # numba watches only the kernel's own file, and would go on running old steps from others.
-    folders = Path(__file__).parent, Path(function.__code__.co_filename).parent
-    compiled._cache._cache_file._source_stamp = tuple(map(_digest, folders))
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    compiled._cache = _OnDisk(function)
     return cast(Function, compiled)
+
+
+class _OnDisk(FunctionCache):  # type: ignore[misc]
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        # numba watches only the kernel's own file, and would go on running old steps from others.
+        folders = Path(__file__).parent, Path(function.__code__.co_filename).parent
+        self._cache_file._source_stamp = tuple(map(_digest, folders))
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """numba would first load its whole compiler, which is a quarter of a short command."""
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 @cache
