@@ -10,7 +10,7 @@ from mining import Patterns
 from mining.rows import starts_of, take
 from streams.cli.printing import ARROW, json_text, percent, printable
 
-PATTERNS_AT_ONCE = 50_000
+PATTERNS_AT_ONCE = 5_000
 
 
 class Format(NamedTuple):

@@ -21,6 +21,7 @@ from tests.ingest.logs import line, run_visits, visits_in
         "1 > 2 → 1\n3",
         "# a remark\n1\t2\t1\r3",
         "1 -1 2 -1 1 -1 -2\n3 -1 -2",
+        "% a remark\n 1\t-1  2 -1\xa01 -2 \n-2\n3 -1",
         "@CONVERTED_FROM_TEXT\n@ITEM=8=1\n@ITEM=-1=|\n8 -1 2 -1 8 -1 -2\n3 -1 -2\n",
         "[\n [1, 2,\n  1],\n [3]\n]",
         "100 3 1 2 1\n200 1 3\n",
@@ -57,9 +58,10 @@ def test_format_settles_doubt():
         (b'[{"pages": [3]},', "truncated"),
         (b'{\n"pages": [3]\n}', "-:1: not JSON"),
         (b'{"pages": 3}', "-:1: not a visit"),
+        (b"1 -1 -2\n\n1 -1 -2 2 -1 -2", "-:3: a step is not one page"),
         (b"".join(b"%d 1 7\n" % n for n in range(9)) + b"9 2 7", "-:10: the second number"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_file_that_cannot_be_read_says_why(content, message):
     with pytest.raises(UserError, match=message):
