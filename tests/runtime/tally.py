@@ -93,11 +93,11 @@ def create_web(settings, tasks):
 
     @app.get("/inside")
     async def inside():
-        consumer = tasks.app.consumer
+        consumer = tasks._crew.app.consumer
         return {
             "fetch_wait_ms": consumer._thread._consumer._fetcher._fetch_max_wait_ms,
             "group_offsets_read": sum(map(bool, consumer._committed_offset.values())),
-            "inboxes": [task.inbox.qsize() for task in tasks._tasks.values()],
+            "inboxes": [task.inbox.qsize() for task in tasks._crew.tasks.values()],
             "visitor_key": settings.visitor_key,
         }
 
