@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mining.compiled import Flags, Ints, Longs, kernel, span
+from mining.compiled import Flags, Ints, Longs, kernel
 from mining.questions.candidates import Candidates, Reals
 from mining.questions.inputs import Progress, labels_of
 from mining.questions.matching import follow
@@ -93,11 +93,11 @@ def _places(rows: Rows, converts: Flags, is_required: Flags, came: Reals, conver
     last_row = np.full(len(is_required), -1, np.int64)
     for row, weight in enumerate(rows.weight):
         stage = 0
-        for before, at in enumerate(span(rows.start[row], rows.start[row + 1])):
-            label = np.uint32(rows.label[at])
+        for before, at in enumerate(range(rows.start[row], rows.start[row + 1])):
+            label = rows.label[at]
             if is_required[label] and last_row[label] != row:
                 last_row[label], stage = row, min(stage + 1, STAGES - 1)
-            here = place[at] = np.uint32(STAGES * before + stage)
+            here = place[at] = STAGES * before + stage
             came[here] += weight
             converted[here] += weight * converts[row]
     return place

@@ -166,29 +166,28 @@ def _add_sums(
     for row in range(first_row, last_row):
         start, end = rows.start[row], rows.start[row + 1]
         for at in range(start, end):
-            label = np.uint32(rows.label[at])
+            label = rows.label[at]
             if latest[label] < start:
                 earliest[label] = at
             else:
                 following[latest[label] - start] = at
             latest[label] = at
         for origin in range(start, end):
-            path = trie.root[np.uint32(rows.label[origin])]
-            if path < 0 or earliest[np.uint32(rows.label[origin])] != origin:
+            path = trie.root[rows.label[origin]]
+            if path < 0 or earliest[rows.label[origin]] != origin:
                 continue
             reached[0], stop = start - 1, trie.end[path]
             while path < stop:
-                node = np.uint32(path)
-                label, length = np.uint32(trie.label[node]), np.uint32(trie.length[node])
-                before = reached[np.uint32(length - 1)]
+                label, length = trie.label[path], trie.length[path]
+                before = reached[length - 1]
                 if latest[label] <= before:
-                    path = trie.end[node]
+                    path = trie.end[path]
                     continue
                 at = earliest[label]
                 while at <= before:
                     at = following[at - start]
-                reached[length], here = at, np.uint32(place[at])
+                reached[length], here = at, place[at]
                 for column in range(sums.shape[1]):
                     value = by_row[row, column] + by_place[here, column]
-                    sums[node, column] += rows.weight[row] * value
+                    sums[path, column] += rows.weight[row] * value
                 path += 1

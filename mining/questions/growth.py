@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mining.compiled import Ints, Longs, kernel, span, step
+from mining.compiled import Ints, Longs, kernel, step
 from mining.rows import Rows
 
 ANY, CLOSED, MAXIMAL = range(3)
@@ -116,13 +116,13 @@ def _extend(
     for placing in (False, True):  # the first pass counts, the second files the places
         done = 0
         for place in range(0 if placing and not most else len(row)):
-            here, first = np.uint32(row[place]), max(after[place], done)
+            here, first = row[place], max(after[place], done)
             done, weight = min(rows.start[here + 1], after[place] + reach), rows.weight[here]
             unseen = rules.alphabet
-            for at in span(first, done):
+            for at in range(first, done):
                 if not unseen:
                     break
-                label = np.uint32(rows.label[at])
+                label = rows.label[at]
                 new = tally.last_row[label] != here + 1
                 tally.last_row[label], unseen, read = here + 1, unseen - new, read + 1
                 if not placing:

@@ -14,8 +14,8 @@ def follow(rows: Rows, path: Ints) -> tuple[Ints, Longs]:
     for row in range(len(rows.weight)):
         step, at, end = 0, rows.start[row], rows.start[row + 1]
         while step < len(path) and at < end:
-            wanted = path[np.uint32(step)]
-            while at < end and rows.label[np.uint64(at)] != wanted:
+            wanted = path[step]
+            while at < end and rows.label[at] != wanted:
                 at += 1
             step, at = step + (at < end), min(at + 1, end)
         steps[row], after[row] = step, at
@@ -34,7 +34,7 @@ def runs(rows: Rows, path: Ints) -> tuple[Longs, Longs]:
     size = 0
     for row in range(len(rows.weight)):
         for at in range(rows.start[row], rows.start[row + 1] - len(path) + 1):
-            if rows.label[np.uint64(at)] == path[0]:
+            if rows.label[at] == path[0]:
                 step = 1
                 while step < len(path) and rows.label[at + step] == path[step]:
                     step += 1
