@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from mining.compiled import Longs, kernel, long, step
 from mining.fsp import OPEN, Desk, Walk, branch, goes_deeper, number_children, width
 from mining.instructions import LANES, RUN, bytes_before, copy_run, in_huge_pages
-from mining.rows import Rows
+from mining.rows import Spans
 
 MAX_LABELS = 64
 _BLANK = 255
@@ -43,18 +43,28 @@ class Suffixes(NamedTuple):
 
 
 @kernel
-def lay_out(rows: Rows) -> Text:
-    start = np.empty(len(rows.weight), np.int64)
-    text = _blank_text(len(rows.label) + len(start) + LANES, start, rows.weight)
+def lay_out(spans: Spans) -> Text:
+    """From the back, and without the rows of one label, which extends nothing."""
+    first = len(spans.weight)
+    end = first + 1
+    for row in range(first):
+        end += spans.stop[row] - spans.start[row]
+    text = _blank_text(end + LANES, np.empty(first, np.int64), np.empty(first, np.int64))
+    for row in range(first - 1, -1, -1):
+        at, rest = end - 1, 0
+        text.label[at], text.rest[at] = _BLANK, rest
+        for source in range(spans.stop[row] - 1, spans.start[row] - 1, -1):
+            label = spans.new_label[spans.label[source]]
+            rest |= long(label >= 0) << (label & 63)
+            text.label[at - 1], text.rest[at - 1] = label, rest
+            at -= label >= 0
+        text.start[first - 1], text.weight[first - 1] = at, spans.weight[row]
+        is_kept = end - at > 2
+        first, end = first - is_kept, at if is_kept else end
+    start = text.start[first:]
     for row in range(len(start)):
-        start[row], end = rows.start[row] + row, rows.start[row + 1] + row
-        rest = text.rest[end] = 0
-        text.label[end] = _BLANK
-        for at in range(end - 1, start[row] - 1, -1):
-            label = rows.label[at - row]
-            rest |= 1 << label
-            text.label[at], text.rest[at] = label, rest
-    return text
+        start[row] -= end
+    return Text(text.label[end:], text.rest[end:], start, text.weight[first:])
 
 
 @kernel

@@ -1,7 +1,7 @@
 """Many sequences of labels in three flat arrays."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +16,23 @@ class Rows(NamedTuple):
     label: Ints
     start: Longs
     weight: Longs
+
+
+class Spans(NamedTuple):
+    """Parts of rows, not copied: span i is `label[start[i]:stop[i]]`, under `new_label`.
+
+    A label whose new one is -1 is left out.
+    """
+
+    label: Ints
+    start: Longs
+    stop: Longs
+    weight: Longs
+    new_label: Ints
+
+    @classmethod
+    def of(cls, rows: Rows, new_label: Ints) -> Self:
+        return cls(rows.label, rows.start[:-1], rows.start[1:], rows.weight, new_label)
 
 
 NO_ROWS = Rows(np.empty(0, np.int32), np.zeros(1, np.int64), np.empty(0, np.int64))
@@ -74,44 +91,36 @@ def count_labels(rows: Rows, labels: int) -> Longs:
     return count
 
 
-@step
-def copy_relabelled(
-    source: Ints, start: int, stop: int, new_label: Ints, to: Ints, size: int
-) -> int:
-    """Append `source[start:stop]` to `to[:size]`, without the labels that map to -1."""
-    for at in range(start, stop):
-        label = new_label[source[at]]
-        to[size] = label
-        size += label >= 0
-    return size
+def distinct(rows: Rows, new_label: Ints) -> Rows:
+    """The rows under new labels, without those that map to -1, and with equal rows merged."""
+    return copy_distinct(Spans.of(rows, new_label))
 
 
 @kernel
-def distinct(rows: Rows, new_label: Ints) -> Rows:
-    """The rows under new labels, without those that map to -1, and with equal rows merged."""
+def copy_distinct(spans: Spans) -> Rows:
     merged = Rows(
-        in_huge_pages(np.empty(len(rows.label) + 1, np.int32)),
-        in_huge_pages(np.empty(len(rows.start), np.int64)),
-        in_huge_pages(np.empty(len(rows.weight), np.int64)),
+        in_huge_pages(np.empty(len(spans.label) + 1, np.int32)),
+        in_huge_pages(np.empty(len(spans.weight) + 1, np.int64)),
+        in_huge_pages(np.empty(len(spans.weight), np.int64)),
     )
     slots = 2
-    while slots < 2 * len(rows.weight):
+    while slots < 2 * len(spans.weight):
         slots *= 2
     table = in_huge_pages(np.empty(slots, np.int32))
     table[:] = merged.start[0] = 0
-    kept = _merge(rows, new_label, merged, table)
+    kept = _merge(spans, merged, table)
     return Rows(merged.label[: merged.start[kept]], merged.start[: kept + 1], merged.weight[:kept])
 
 
 @step
-def _merge(rows: Rows, new_label: Ints, merged: Rows, table: Ints) -> int:
+def _merge(spans: Spans, merged: Rows, table: Ints) -> int:
     """`table` is a hash table of merged rows, numbered from 1."""
     kept = 0
-    for row, weight in enumerate(rows.weight):
-        start = merged.start[kept]
-        stop = copy_relabelled(
-            rows.label, rows.start[row], rows.start[row + 1], new_label, merged.label, start
-        )
+    for row, weight in enumerate(spans.weight):
+        start = stop = merged.start[kept]
+        for at in range(spans.start[row], spans.stop[row]):
+            label = merged.label[stop] = spans.new_label[spans.label[at]]
+            stop += label >= 0
         slot = _hash(merged.label, start, stop) & (len(table) - 1)
         while table[slot] and not _equal(merged, table[slot] - 1, start, stop):
             slot = (slot + 1) & (len(table) - 1)

@@ -12,7 +12,7 @@ from mining.compiled import Ints, Longs, kernel, long
 from mining.fsp import NODE, NONE, ROOT, Cutting, Desk, Nodes, Rule, Walk, branch, goes_deeper
 from mining.narrow import MAX_LABELS, Text, grow_narrow, lay_out
 from mining.plwap import link_header, plant
-from mining.rows import Rows, count_labels, distinct
+from mining.rows import Rows, Spans, copy_distinct, count_labels, distinct
 from mining.wide import Forest, grow_wide, suffixes
 
 Progress = Callable[[float], None]
@@ -123,7 +123,9 @@ def _grow_below_root(
     if labels > MAX_LABELS:
         grow = partial(_grow_forest, shared, _forest(ROOT, rows, labels))
     else:
-        grow = partial(_grow_text, shared, lay_out(rows))
+        grow = partial(
+            _grow_text, shared, lay_out(Spans.of(rows, np.arange(labels, dtype=np.int32)))
+        )
     if (threads == 1 and progress is None) or len(rows.label) < _CLICKS_FOR_THREADS:
         grow(desk, 0, 1)
         return
@@ -153,7 +155,7 @@ def _grow_forest(shared: Walk, top: Forest, desk: Desk, part: int, parts: int) -
     while waiting and shared.spare[0] >= 0:
         above, node = waiting.pop()
         labels = _width(shared, node)
-        rows = distinct(suffixes(shared, desk, above, node), np.arange(labels, dtype=np.int32))
+        rows = copy_distinct(suffixes(shared, desk, above, node))
         forest = _forest(node, rows, labels)
         waiting += [(forest, child) for child in grow_wide(shared, desk, forest, 0, 1).tolist()]
 

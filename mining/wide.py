@@ -16,9 +16,10 @@ from mining.fsp import (
     place_among_children,
     width,
 )
+from mining.instructions import in_huge_pages
 from mining.narrow import MAX_LABELS, grow_narrow, lay_out
 from mining.plwap import Header, PlwapTree
-from mining.rows import Rows, copy_relabelled
+from mining.rows import Rows, Spans
 
 
 class Forest(NamedTuple):
@@ -95,8 +96,8 @@ def _note(tally: _Tally, label: int, node: int, found: int) -> int:
 
 
 @kernel
-def suffixes(walk: Walk, desk: Desk, forest: Forest, node: int) -> Rows:
-    """Copy a child's suffix forest, with only the labels of its own open children."""
+def suffixes(walk: Walk, desk: Desk, forest: Forest, node: int) -> Spans:
+    """A child's suffix forest, with only the labels of its own open children."""
     parent, child, tree = walk.new[forest.node], walk.new[node], forest.tree
     number_children(walk, desk, node)
     new_label = np.empty(width(parent), np.int32)
@@ -106,19 +107,12 @@ def suffixes(walk: Walk, desk: Desk, forest: Forest, node: int) -> Rows:
 
     own, source = node - parent["first"], forest.rows
     roots = forest.header.node[forest.header.start[own] : forest.header.start[own + 1]]
-    most = len(source.weight)
-    copy = Rows(
-        np.empty(len(source.label) + 1, np.int32),
-        np.empty(most + 1, np.int64),
-        np.empty(most, np.int64),
-    )
-    copy.start[0] = kept_rows = 0
+    longs, size = in_huge_pages(np.empty((3, len(source.weight)), np.int64)), 0
+    start, stop, weight = longs[0], longs[1], longs[2]
     for root in roots[: 0 if child["settled"] else len(roots)]:
         for place in range(tree.first_row[root], tree.first_row[tree.end[root]]):
-            row, size = tree.order[place], copy.start[kept_rows]
-            start, stop = source.start[row] + tree.depth[root], source.start[row + 1]
-            grown = copy_relabelled(source.label, start, stop, new_label, copy.label, size)
-            copy.start[kept_rows + 1], copy.weight[kept_rows] = grown, source.weight[row]
-            kept_rows += grown - size > 1  # one label was counted already, and extends nothing
-    size = copy.start[kept_rows]
-    return Rows(copy.label[:size], copy.start[: kept_rows + 1], copy.weight[:kept_rows])
+            row = tree.order[place]
+            start[size], stop[size] = source.start[row] + tree.depth[root], source.start[row + 1]
+            weight[size] = source.weight[row]
+            size += (stop[size] - start[size] > 1) & (weight[size] != 0)  # as many came as left
+    return Spans(source.label, start[:size], stop[:size], weight[:size], new_label)
