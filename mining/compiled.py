@@ -53,16 +53,15 @@ def _digest(folder: Path) -> int:
     return crc32(b"".join(source.read_bytes() for source in sorted(folder.glob("*.py"))))
 
 
-def step(function: Function) -> Function:
+def step(function: Function, **options: bool) -> Function:
     """A part of a kernel, which only kernels can call. It neither makes nor returns an array.
 
     So it needs no reference counts, which cost more than the work of a small step.
     """
-    only_inside = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(_nrt=False, **only_inside, **_OPTIONS)(function))
+    only_inside = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(**only_inside, **options, **_OPTIONS)(function))
 
 
-@step
-def span(start: int, stop: int) -> range:
-    """`range` over unsigned numbers, which index an array with no test for negative ones."""
-    return range(np.uint64(start), np.uint64(stop))
+def inlined(function: Function) -> Function:
+    """A step for each pattern, where passing its many arrays would take as long as its work."""
+    return step(function, forceinline=True)

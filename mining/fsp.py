@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.compiled import Ints, Longs, kernel, step
+from mining.compiled import Ints, Longs, inlined, kernel, step
 from mining.instructions import fetch_add
 from mining.rows import Rows
 
@@ -112,7 +112,7 @@ def tracked_labels(tree: Nodes, labels: int) -> tuple[Ints, Ints]:
     return tracked, place
 
 
-@step
+@inlined
 def branch(walk: Walk, desk: Desk, node: int, candidates: int) -> None:
     """Give a node its children, from their counts in the batch and their twins' counts."""
     rule, parent = walk.rule, walk.new[node]
@@ -163,7 +163,7 @@ def _draft(child: Any, label: int, count: int, missed: int, twin: int, state: in
     child["twin"], child["state"] = twin, state
 
 
-@step
+@inlined
 def _blows_up(walk: Walk, desk: Desk, parent: Any, opened: int, bordering: int) -> bool:
     cutting = walk.cutting
     if parent["length"] >= cutting.longest:
@@ -177,7 +177,7 @@ def _blows_up(walk: Walk, desk: Desk, parent: Any, opened: int, bordering: int) 
     return bool(crowd >= cutting.crowd or bound < cutting.spared_from * unit)
 
 
-@step
+@inlined
 def _adopt(walk: Walk, desk: Desk, node: int, opened: int, border: int, candidates: int) -> None:
     """Move the drafts into the tree, if there is room."""
     parent, children = walk.new[node], opened + candidates - border

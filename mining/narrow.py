@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.compiled import Longs, kernel, long, step
+from mining.compiled import Longs, inlined, kernel, long, step
 from mining.fsp import OPEN, Desk, Walk, branch, goes_deeper, number_children, width
 from mining.instructions import LANES, RUN, bytes_before, copy_run, in_huge_pages
 from mining.rows import Spans
@@ -132,7 +132,7 @@ def _grow(walk: Walk, desk: Desk, text: Text, stack: Suffixes, top: int) -> None
         node += 1
 
 
-@step
+@inlined
 def _extend(walk: Walk, desk: Desk, text: Text, stack: Suffixes, node: int, depth: int) -> None:
     parent = walk.new[walk.new[node]["parent"]]
     wanted = 0
