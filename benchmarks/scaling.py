@@ -58,10 +58,11 @@ def main():
     for name, support in [
         ("fifa", 0.09),
         ("msnbc", 0.003),
-        ("nasa", 0.0005),
-        ("kosarak25k", 0.0012),
+        ("nasa", 0.0004),
+        ("kosarak25k", 0.00104),
+        ("bms1", 0.00057),
         ("sentences", 0.001),
-        ("dense", 0.02),
+        ("dense", 0.01),
     ]:
         one, two = (best_of(2, partial(mine, load(name), support, threads=n))[0] for n in (1, 2))
         row(name, f"{support * 100:g}%", ms(one), ms(two), f"{one / two:.2f}")

@@ -12,9 +12,9 @@ from mining import Visits, WindowMiner, mine
 SUPPORT = 0.01
 
 
-def remine(window, batches):
+def remine(window, batches, support=SUPPORT):
     """The time of `mine`, after checking that the window agrees with it."""
-    seconds, expected = best_of(2, partial(mine, Visits.join(batches), SUPPORT, threads=1))
+    seconds, expected = best_of(2, partial(mine, Visits.join(batches), support, threads=1))
     if list(window.patterns()) != list(expected):
         raise AssertionError("the window differs from mining it again")
     return seconds
@@ -27,9 +27,9 @@ def update(window, panes, batch, leaving):
     window.patterns()
 
 
-def run(name, first, later, leaving=1):
+def run(name, first, later, leaving=1, support=SUPPORT):
     """Fill a window with the `first` batches, then time an update with each later one."""
-    window = WindowMiner(SUPPORT)
+    window = WindowMiner(support)
     panes, held = deque(map(window.add, first)), deque(first)
     window.patterns()
     times = []
@@ -38,7 +38,7 @@ def run(name, first, later, leaving=1):
         held.append(batch)
         for _ in range(leaving):
             held.popleft()
-        times.append((seconds, remine(window, list(held))))
+        times.append((seconds, remine(window, list(held), support)))
     updating, mining = np.array(times).T
     ratios = f"{mining.sum() / updating.sum():.1f}", f"{(updating / mining).max():.2f}"
     row(name, f"{window.visits:,}", ms(mining.mean()), ms(updating.mean()), *ratios)
@@ -98,6 +98,8 @@ def main():
         visits = Visits.of(load(name))
         parts = cut_up(visits, visits.total // 125)
         run(f"{name} itself, 1% slide", parts[:100], parts[100:])
+    parts = cut_up(Visits.of(load("fifa")), len(load("fifa")) // 125)
+    run("fifa itself at 15%, 1% slide", parts[:100], parts[100:], support=0.15)
 
 
 if __name__ == "__main__":

@@ -52,12 +52,13 @@ def mine(
     rule = Rule(least, least, max_length or NEVER)
     batch = Batch.of(visits.rows, len(visits.pages))
     tree = walk(bare_tree(), batch, rule, max_patterns, threads=threads, progress=progress)
-    if tree is None:
-        excess = f"more than {max_patterns:,} patterns"
-    elif tree["length"].sum() * _BYTES_PER_PAGE > memory:
+    excess = f"more than {max_patterns:,} patterns"
+    if tree is not None and tree["length"].sum() * _BYTES_PER_PAGE > memory:
         excess = "patterns too long for this memory"
-    else:
-        return answer(tree, visits.pages, visits.total, least)
+    elif tree is not None:
+        patterns = answer(tree, visits.pages, visits.total, least, threads=threads)
+        if len(patterns) <= max_patterns:
+            return patterns
     raise TooManyPatterns(
         f"{excess} are held by {least:,} or more of the {visits.total:,} visits; "
         "raise support or min_count, or lower max_length"

@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.compiled import Ints, Longs, inlined, kernel, step
+from mining.compiled import Ints, Longs, inlined, long, step
 from mining.instructions import fetch_add
-from mining.rows import Rows
 
 ROOT = 0
 NONE = -1
 NEVER = 2**62
+WASTE = 16
 
 BORDER, OPEN, CUT = range(3)  # only counted; extended too; would be extended but for the budget
 
@@ -70,10 +70,11 @@ class Walk(NamedTuple):
 
     old: Nodes
     new: Nodes
-    size: Longs  # one counter: the nodes made
-    spare: Longs  # one counter: the patterns that may still be opened; negative means give up
+    size: Longs  # one counter: the nodes made or reserved
+    spare: Longs  # one counter: the open patterns that may still be added; negative means give up
     rule: Rule
     cutting: Cutting
+    reserve: int  # the nodes that a thread takes at once, so as not to contend for each
 
 
 class Desk(NamedTuple):
@@ -84,6 +85,7 @@ class Desk(NamedTuple):
     chosen: Nodes
     twin_of: Ints  # by label; stale entries are told by looking at the node
     place_of: Ints  # by label: its number among the labels of the rows at hand
+    reserved: Longs  # two counters: the start and the stop of its unused nodes
 
 
 def bare_tree() -> Nodes:
@@ -181,9 +183,11 @@ def _blows_up(walk: Walk, desk: Desk, parent: Any, opened: int, bordering: int) 
 def _adopt(walk: Walk, desk: Desk, node: int, opened: int, border: int, candidates: int) -> None:
     """Move the drafts into the tree, if there is room."""
     parent, children = walk.new[node], opened + candidates - border
-    first = fetch_add(walk.size, children)
-    if first + children > len(walk.new) or fetch_add(walk.spare, -opened) < opened:
-        fetch_add(walk.spare, -len(walk.new))
+    first = _take_nodes(walk, desk, children)
+    if walk.rule.keeps_border:  # or else the size of the tree is the limit
+        walk.spare[0] -= opened
+    if first + children > len(walk.new):
+        walk.spare[0] = -1
         return
     parent["first"], parent["border"], parent["stop"] = first, first + opened, first + children
     for i in range(children):
@@ -200,6 +204,18 @@ def _adopt(walk: Walk, desk: Desk, node: int, opened: int, border: int, candidat
             child["ceiling"] = child["missed"]
         else:
             child["ceiling"] = walk.old[child["twin"]]["ceiling"]
+
+
+@inlined
+def _take_nodes(walk: Walk, desk: Desk, nodes: int) -> int:
+    """The first of them. Less than 1 in `WASTE` of the reserved nodes stays blank."""
+    if nodes * WASTE > walk.reserve:
+        return long(fetch_add(walk.size, nodes))
+    if desk.reserved[0] + nodes > desk.reserved[1]:
+        desk.reserved[0] = fetch_add(walk.size, walk.reserve)
+        desk.reserved[1] = desk.reserved[0] + walk.reserve
+    desk.reserved[0] += nodes
+    return long(desk.reserved[0] - nodes)
 
 
 @step
@@ -227,28 +243,3 @@ def goes_deeper(walk: Walk, node: int) -> bool:
     """Whether the children of this node have candidates to count."""
     parent = walk.new[node]
     return width(parent) > 0 and parent["length"] + 1 < walk.rule.max_length
-
-
-@kernel
-def reaching(tree: Nodes, least: int) -> tuple[Longs, Longs, NDArray[np.int8]]:
-    """The nodes that may have this count, the most that each can have, and their states."""
-    nodes, bound = np.empty(len(tree), np.int64), np.empty(len(tree), np.int64)
-    state, found = np.empty(len(tree), np.int8), 0
-    for node in range(ROOT + 1, len(tree)):
-        most = tree[node]["count"] + tree[node]["missed"]
-        nodes[found], bound[found], state[found] = node, most, tree[node]["state"]
-        found += most >= least
-    return nodes[:found], bound[:found].copy(), state[:found]
-
-
-@kernel
-def spell(tree: Nodes, chosen: Longs) -> Rows:
-    """The chosen nodes' patterns, weighted by their counts."""
-    start, count = np.zeros(len(chosen) + 1, np.int64), np.empty(len(chosen), np.int64)
-    for i, node in enumerate(chosen):
-        start[i + 1], count[i] = start[i] + tree[node]["length"], tree[node]["count"]
-    label = np.empty(start[-1], np.int32)
-    for i, node in enumerate(chosen):
-        for at in range(start[i + 1] - 1, start[i] - 1, -1):
-            label[at], node = tree[node]["label"], tree[node]["parent"]
-    return Rows(label, start, count)

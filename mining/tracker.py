@@ -4,9 +4,10 @@ from functools import partial
 
 import numpy as np
 
+from mining.answer import reaching, spell
 from mining.budget import CUTTINGS, within_budget
 from mining.compiled import Ints, Longs
-from mining.fsp import BORDER, CUT, NEVER, Nodes, Rule, bare_tree, d_list, reaching, spell, trimmed
+from mining.fsp import BORDER, CUT, NEVER, Nodes, Rule, bare_tree, d_list, trimmed
 from mining.panes import Labelled, Pane, project, restore
 from mining.rows import Rows, concatenate
 from mining.walk import Batch, walk

@@ -1,6 +1,6 @@
 """Walks an FSP-tree and a batch of visits together, into a new FSP-tree."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from functools import partial
 from math import comb
@@ -9,7 +9,19 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from mining.compiled import Ints, Longs, kernel, long
-from mining.fsp import NODE, NONE, ROOT, Cutting, Desk, Nodes, Rule, Walk, branch, goes_deeper
+from mining.fsp import (
+    NODE,
+    NONE,
+    ROOT,
+    WASTE,
+    Cutting,
+    Desk,
+    Nodes,
+    Rule,
+    Walk,
+    branch,
+    goes_deeper,
+)
 from mining.narrow import MAX_LABELS, Text, grow_narrow, lay_out
 from mining.plwap import link_header, plant
 from mining.rows import Rows, Spans, copy_distinct, count_labels, distinct
@@ -21,6 +33,7 @@ _BORDER_PER_PATTERN = 4
 _LEAST_BORDER = 2_000_000
 _CLICKS_FOR_THREADS = 2_000
 _MAX_PARTS = 64
+_RESERVE = 1_024
 
 
 class Batch(NamedTuple):
@@ -48,37 +61,44 @@ def walk(
     """The new tree, or None if it would open more than `max_patterns`.
 
     Single pages are never cut: at the `longest` of 1, every walk fits. The tree still has the
-    room in which it grew, so one that is to be kept should be `trimmed`.
+    room in which it grew, so one that is to be kept should be `trimmed`. More than one thread
+    leaves blank nodes in it, and may pass `max_patterns` by about as many.
     """
     if cutting.longest == 1:
         max_patterns = max(max_patterns, len(batch.page))
-    for room in _rooms(old, rule, max_patterns):
-        new = np.empty(room, NODE)
+    reserve = _RESERVE if threads > 1 else 0
+    for new in _rooms(old, rule, max_patterns, reserve):
         new[ROOT] = old[ROOT]
-        shared = Walk(old, new, np.array([1]), np.array([max_patterns]), rule, cutting)
+        shared = Walk(old, new, np.array([1]), np.array([max_patterns]), rule, cutting, reserve)
         _grow(shared, batch, threads, progress)
-        if shared.size[0] <= room:
-            return new[: shared.size[0]] if shared.spare[0] >= 0 else None
+        if shared.spare[0] >= 0:
+            return new[: shared.size[0]]
+        if shared.size[0] <= len(new):
+            break
     return None
 
 
-def _rooms(old: Nodes, rule: Rule, max_patterns: int) -> list[int]:
-    """The sizes to try for the new tree. A window's changes little, and reserving more is slow."""
-    if not rule.keeps_border:
-        return [1 + max_patterns]
-    most = 1 + max_patterns + _LEAST_BORDER + _BORDER_PER_PATTERN * max_patterns
-    usual = 3 * len(old) // 2 + 64
-    return [usual, most] if len(old) > 1 and usual < most else [most]
+def _rooms(old: Nodes, rule: Rule, max_patterns: int, reserve: int) -> Iterator[Nodes]:
+    """Room for the new tree, and more if that was too little."""
+    most = 1 + max_patterns
+    if rule.keeps_border:
+        most += _LEAST_BORDER + _BORDER_PER_PATTERN * max_patterns
+        if len(old) > 1:  # a window's tree changes little, and mapping all that memory is slow
+            yield np.empty(min(most, 3 * len(old) // 2 + 64), NODE)
+    if reserve:
+        yield np.zeros(most + most // (WASTE - 1) + (_MAX_PARTS + 1) * reserve, NODE)
+    else:
+        yield np.empty(most, NODE)
 
 
 def _grow(shared: Walk, batch: Batch, threads: int, progress: Progress | None) -> None:
-    desk = _desk(batch.labels, len(batch.page))
+    desk, max_patterns = _desk(batch.labels, len(batch.page)), shared.spare[0]
     new_label = _grow_root(shared, Desk(batch.page, batch.page_count, *desk[2:]))
     if not len(new_label):
         return
     rows = distinct(batch.rows, new_label)
     is_whole = len(shared.old) == 1 and shared.cutting == Cutting()
-    if is_whole and _fewest_patterns(rows, shared.rule) > shared.spare[0] + _width(shared, ROOT):
+    if is_whole and _fewest_patterns(rows, shared.rule) > max_patterns:
         shared.spare[0] = -1
     else:
         _grow_below_root(shared, desk, rows, threads, progress)
@@ -97,7 +117,7 @@ def _fewest_patterns(rows: Rows, rule: Rule) -> int:
 def _desk(labels: int, candidates: int) -> Desk:
     label, weight = np.empty(candidates, np.int32), np.empty(candidates, np.int64)
     twin_of, place_of = np.zeros(labels, np.int32), np.zeros(labels, np.int32)
-    return Desk(label, weight, np.empty(candidates, NODE), twin_of, place_of)
+    return Desk(label, weight, np.empty(candidates, NODE), twin_of, place_of, np.zeros(2, np.int64))
 
 
 @kernel

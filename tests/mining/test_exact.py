@@ -86,6 +86,24 @@ def test_equals_brute_force_on_either_side_of_a_machine_word(pages, threads):
     assert counts(mine(visits, min_count=2, threads=threads)) == brute_force(visits, 2)
 
 
+@pytest.mark.parametrize("threads", [1, 3])
+def test_equals_brute_force_on_a_text_that_outgrows_the_cache(threads):
+    rng = random.Random(0)
+    visits = [rng.choices(range(12), k=rng.choice([6] * 99 + [40])) for _ in range(20_000)]
+    found = mine(visits, min_count=100, max_length=3, threads=threads)
+    assert counts(found) == brute_force(visits, 100, 3)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("pages", [20, 300])
+def test_max_patterns_is_an_exact_limit(pages, threads):
+    visits = browsing(0, 5_000, range(pages), longest=9)
+    whole = mine(visits, min_count=2, threads=1)
+    assert list(mine(visits, min_count=2, max_patterns=len(whole), threads=threads)) == list(whole)
+    with pytest.raises(TooManyPatterns):
+        mine(visits, min_count=2, max_patterns=len(whole) - 1, threads=threads)
+
+
 def test_equals_brute_force_where_wide_patterns_have_wide_children():
     rng = random.Random(0)
     visits = [[0, 1, *rng.choices(range(90), k=rng.randint(0, 6))] for _ in range(1_500)]
