@@ -11,13 +11,15 @@ from numpy.typing import NDArray
 
 from mining.compiled import Longs, inlined, kernel, long, step
 from mining.fsp import OPEN, Desk, Walk, branch, goes_deeper, number_children, width
-from mining.instructions import LANES, RUN, bytes_before, copy_run, in_huge_pages
+from mining.instructions import LANES, RUN, bytes_before, copy_run, in_huge_pages, prefetch
 from mining.rows import Spans
 
 MAX_LABELS = 64
 _BLANK = 255
-_BLOCK = 1_024  # suffixes that are followed and counted while they are in the nearest cache
+_BLOCK = 2_048  # suffixes that are followed and counted while they are in the nearest cache
 _LARGE = 100_000  # a longer text outgrows the cache, so each child works on a copy of its part
+_HUGE = 2_000_000  # and here even that does, so suffixes are fetched ahead of their turn
+_AHEAD = 24
 
 
 class Text(NamedTuple):
@@ -51,6 +53,7 @@ def lay_out(spans: Spans) -> Text:
         end += spans.stop[row] - spans.start[row]
     text = _blank_text(end + LANES, np.empty(first, np.int64), np.empty(first, np.int64))
     for row in range(first - 1, -1, -1):
+        prefetch(spans.label, spans.stop[max(row - _AHEAD, 0)] - 1)
         at, rest = end - 1, 0
         text.label[at], text.rest[at] = _BLANK, rest
         for source in range(spans.stop[row] - 1, spans.start[row] - 1, -1):
@@ -98,12 +101,20 @@ def _move(stack: Suffixes, text: Text, to: Text) -> None:
     """Copy the suffixes that are one level down next to each other."""
     size = 0
     for i in range(stack.top[1], stack.top[2]):
+        _expect(text, stack.at[min(i + _AHEAD, stack.top[2] - 1)])
         start, stack.at[i] = stack.at[i], size
         length = _find(text, start, long(_BLANK)) + 1 - start
         for first in range(0, length, RUN):
             copy_run(text.label, start + first, to.label, size + first)
             copy_run(text.rest, start + first, to.rest, size + first)
         size += length
+
+
+@step
+def _expect(text: Text, at: int) -> None:
+    prefetch(text.label, at)
+    prefetch(text.rest, at)
+    prefetch(text.rest, at + 8)
 
 
 @step
@@ -162,6 +173,8 @@ def _follow(
         stack.at[holding] = i
         holding += (stack.rest[i] >> bit) & 1
     for i in range(first, holding):
+        if len(text.rest) > _HUGE:
+            _expect(text, stack.at[stack.at[min(i + _AHEAD, holding - 1)]])
         source = stack.at[i]
         at = _find(text, stack.at[source], bit) + 1
         stack.at[i], stack.rest[i], stack.weight[i] = at, text.rest[at], stack.weight[source]

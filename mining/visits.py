@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 AnyVisits: TypeAlias = "Visits | Iterable[Iterable[Hashable]] | pd.DataFrame"
 
 _LOOKUPS_AT_ONCE = 4_096  # in one call into C, and few enough to stay in the cache
+_VISITS_AT_ONCE = 65_536  # so that their pages need not all be held in a list
 
 
 class Labels:
@@ -67,15 +68,10 @@ class Visits:
             return visits
         if frames.is_frame(visits):
             return from_frame(visits, time="time" if "time" in visits.columns else None)
-        clicks: list[Hashable] = []
-        ends = [0]
-        for visit in _unless_mistaken(visits):
-            clicks.extend(visit)
-            ends.append(len(clicks))
-        start = np.fromiter(ends, np.int64, len(ends))
-        labels = Labels()
-        rows = Rows(labels.of(clicks), start, np.ones(len(start) - 1, np.int64))
-        return Visits(list(labels), rows)
+        rest, labels, parts = iter(_unless_mistaken(visits)), Labels(), []
+        while len((part := _encode(islice(rest, _VISITS_AT_ONCE), labels)).weight):
+            parts.append(part)
+        return Visits(list(labels), concatenate(parts))
 
     @staticmethod
     def join(parts: Sequence["Visits"]) -> "Visits":
@@ -137,6 +133,16 @@ def from_frame(
     [('/a', '/b'), ('/',)]
     """
     return Visits(*frames.read(frame, visit, page, time))
+
+
+def _encode(visits: Iterable[Iterable[Hashable]], labels: Labels) -> Rows:
+    clicks: list[Hashable] = []
+    ends = [0]
+    for visit in visits:
+        clicks.extend(visit)
+        ends.append(len(clicks))
+    start = np.fromiter(ends, np.int64, len(ends))
+    return Rows(labels.of(clicks), start, np.ones(len(start) - 1, np.int64))
 
 
 def _unless_mistaken(visits: Iterable[Iterable[Hashable]]) -> Iterable[Iterable[Hashable]]:
