@@ -3,7 +3,7 @@
 import ctypes
 import re
 from functools import partial
-from itertools import islice
+from itertools import cycle, islice
 from pathlib import Path
 
 from benchmarks.timing import best_of, heading, ms, row
@@ -27,8 +27,8 @@ def peak_growth(work):
 
 def growth(small, large):
     """How many times as much time, and memory, the larger work takes."""
-    seconds = [best_of(3, work)[0] for work in (small, large)]
     memory = [peak_growth(work) for work in (small, large)]
+    seconds = [best_of(3, work)[0] for work in (small, large)]
     return f"{seconds[1] / seconds[0]:.1f}, {memory[1] / memory[0]:.1f}"
 
 
@@ -45,15 +45,20 @@ def tenfold(name, small, large, support):
 
 
 def serve(sites):
-    """The miner stage with no broker: each site gets 200 visits of its own, in two steps."""
-    timeline, visits = Timeline(min_count=20), iter(load("nasa") * 3)
-    for _ in range(2):
-        for site in range(sites):
-            timeline.take(list(islice(visits, 100)), site=str(site))
+    """The miner stage with no broker: each site gets 200 of nasa's first 20,000 visits."""
+    timeline, visits = Timeline(min_count=20), cycle(load("nasa")[:20_000])
+    batches = [list(islice(visits, 200)) for _ in range(sites)]
+    for half in (slice(100), slice(100, None)):
+        for site, batch in enumerate(batches):
+            timeline.take(batch[half], site=str(site))
         timeline.step()
 
 
 def main():
+    serve(10)  # loads the kernels
+    heading("Time and memory for ten times the", "The miner stage, both views")
+    row("sites, to 2,000", growth(partial(serve, 200), partial(serve, 2_000)))
+
     heading("Set", "Support", "One thread, ms", "Two threads, ms", "Ratio")
     for name, support in [
         ("fifa", 0.09),
@@ -64,7 +69,7 @@ def main():
         ("sentences", 0.001),
         ("dense", 0.01),
     ]:
-        one, two = (best_of(2, partial(mine, load(name), support, threads=n))[0] for n in (1, 2))
+        one, two = (best_of(3, partial(mine, load(name), support, threads=n))[0] for n in (1, 2))
         row(name, f"{support * 100:g}%", ms(one), ms(two), f"{one / two:.2f}")
 
     heading("Time and memory for ten times the", "`mine`", "`StreamMiner`", "`WindowMiner`")
@@ -76,9 +81,6 @@ def main():
     tenfold("Quest visits, to a million", visits[:100_000], visits, 0.01)
     few, many = (zipf(200_000, pages, mean_length=8, exponent=1.0) for pages in (50_000, 500_000))
     tenfold("pages, to 500,000", few, many, 0.01)
-
-    heading("Time and memory for ten times the", "The miner stage, both views")
-    row("sites, to 1,000", growth(partial(serve, 100), partial(serve, 1_000)))
 
 
 if __name__ == "__main__":
