@@ -225,20 +225,6 @@ def width(node: Any) -> int:
 
 
 @step
-def number_children(walk: Walk, desk: Desk, node: int) -> None:
-    for place in range(width(walk.new[node])):
-        desk.place_of[walk.new[walk.new[node]["first"] + place]["label"]] = place
-
-
-@step
-def place_among_children(walk: Walk, desk: Desk, node: int, label: int) -> int:
-    """The number that `number_children` gave to this label, or NONE."""
-    parent, place = walk.new[node], desk.place_of[label]
-    is_child = place < width(parent) and walk.new[parent["first"] + place]["label"] == label
-    return place if is_child else NONE
-
-
-@step
 def goes_deeper(walk: Walk, node: int) -> bool:
     """Whether the children of this node have candidates to count."""
     parent = walk.new[node]

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mining.compiled import Longs, inlined, kernel, long, step
-from mining.fsp import OPEN, Desk, Walk, branch, goes_deeper, number_children, width
+from mining.fsp import OPEN, Desk, Walk, branch, goes_deeper, width
 from mining.instructions import LANES, RUN, bytes_before, copy_run, in_huge_pages, prefetch
 from mining.rows import Spans
 
@@ -86,7 +86,8 @@ def grow_narrow(walk: Walk, desk: Desk, node: int, text: Text, part: int, parts:
         stack.at[row], stack.rest[row], stack.weight[row] = at, text.rest[at], text.weight[row]
     stack.top[0], stack.top[1] = 0, len(text.start)
     own_text = _blank_text(room, text.start, text.weight) if room > _LARGE else text
-    number_children(walk, desk, node)
+    for place in range(width(walk.new[node])):
+        desk.place_of[walk.new[walk.new[node]["first"] + place]["label"]] = place
     for child in range(walk.new[node]["first"] + part, walk.new[node]["border"], parts):
         if walk.new[child]["state"] == OPEN and walk.spare[0] >= 0:
             _extend(walk, desk, text, stack, child, long(1))

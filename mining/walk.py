@@ -141,7 +141,7 @@ def _grow_below_root(
     labels = _width(shared, ROOT)
     grow: Callable[[Desk, int, int], None]
     if labels > MAX_LABELS:
-        grow = partial(_grow_forest, shared, _forest(ROOT, rows, labels))
+        grow = partial(_grow_forest, shared, _forest(shared, desk, ROOT, rows))
     else:
         grow = partial(
             _grow_text, shared, lay_out(Spans.of(rows, np.arange(labels, dtype=np.int32)))
@@ -174,15 +174,17 @@ def _grow_forest(shared: Walk, top: Forest, desk: Desk, part: int, parts: int) -
     waiting = [(top, child) for child in grow_wide(shared, desk, top, part, parts).tolist()]
     while waiting and shared.spare[0] >= 0:
         above, node = waiting.pop()
-        labels = _width(shared, node)
-        rows = copy_distinct(suffixes(shared, desk, above, node))
-        forest = _forest(node, rows, labels)
+        spans = suffixes(shared, above, node, np.full(_width(shared, above.node), NONE, np.int32))
+        forest = _forest(shared, desk, node, copy_distinct(spans))
         waiting += [(forest, child) for child in grow_wide(shared, desk, forest, 0, 1).tolist()]
 
 
-def _forest(node: int, rows: Rows, labels: int) -> Forest:
-    tree = plant(rows, labels)
-    return Forest(node, rows, tree, link_header(tree, labels))
+def _forest(shared: Walk, desk: Desk, node: int, rows: Rows) -> Forest:
+    children = shared.new["label"][shared.new["first"][node] : shared.new["border"][node]]
+    place_of = np.zeros(len(desk.place_of), np.int32)
+    place_of[children] = np.arange(len(children))
+    tree = plant(rows, len(children))
+    return Forest(node, rows, tree, link_header(tree, len(children)), place_of)
 
 
 def _width(shared: Walk, node: int) -> int:

@@ -12,8 +12,6 @@ from mining.fsp import (
     Walk,
     branch,
     goes_deeper,
-    number_children,
-    place_among_children,
     width,
 )
 from mining.instructions import in_huge_pages
@@ -29,6 +27,7 @@ class Forest(NamedTuple):
     rows: Rows
     tree: PlwapTree
     header: Header
+    place_of: Ints  # the forest's label for each of the walk's that it has, and 0 for the others
 
 
 class _Tally(NamedTuple):
@@ -45,12 +44,13 @@ def grow_wide(walk: Walk, desk: Desk, forest: Forest, part: int, parts: int) -> 
     tally = _Tally(
         np.zeros(labels, np.int64), np.zeros(labels, np.int32), np.empty(labels + 1, np.int32)
     )
-    number_children(walk, desk, forest.node)
     for child in range(parent["first"] + part, parent["border"], parts):
         if walk.new[child]["state"] == OPEN and walk.spare[0] >= 0:
             _extend(walk, desk, forest, tally, child)
 
     wide, found = np.empty(labels, np.int32), 0
+    new_label = np.empty(labels, np.int32)
+    new_label[:] = NONE
     for child in range(parent["first"] + part, parent["border"], parts):
         if not goes_deeper(walk, child) or walk.spare[0] < 0:
             continue
@@ -58,7 +58,9 @@ def grow_wide(walk: Walk, desk: Desk, forest: Forest, part: int, parts: int) -> 
             wide[found] = child
             found += 1
         else:
-            text = lay_out(suffixes(walk, desk, forest, child))
+            text = lay_out(suffixes(walk, forest, child, new_label))
+            for grandchild in range(walk.new[child]["first"], walk.new[child]["border"]):
+                new_label[forest.place_of[walk.new[grandchild]["label"]]] = NONE
             grow_narrow(walk, desk, child, text, long(0), long(1))
     return wide[:found]
 
@@ -76,8 +78,9 @@ def _extend(walk: Walk, desk: Desk, forest: Forest, tally: _Tally, node: int) ->
     twin = walk.new[node]["twin"]
     if twin != NONE:  # tracked children are candidates even if the batch lacks them
         for child in range(walk.old[twin]["first"], walk.old[twin]["stop"]):
-            place = place_among_children(walk, desk, forest.node, walk.old[child]["label"])
-            if place != NONE:
+            label = walk.old[child]["label"]
+            place = forest.place_of[label]
+            if walk.new[parent["first"] + place]["label"] == label:
                 found = _note(tally, place, node, found)
 
     for i in range(found):
@@ -96,20 +99,26 @@ def _note(tally: _Tally, label: int, node: int, found: int) -> int:
 
 
 @kernel
-def suffixes(walk: Walk, desk: Desk, forest: Forest, node: int) -> Spans:
-    """A child's suffix forest, with only the labels of its own open children."""
-    parent, child, tree = walk.new[forest.node], walk.new[node], forest.tree
-    number_children(walk, desk, node)
-    new_label = np.empty(width(parent), np.int32)
-    for old in range(width(parent)):
-        label = walk.new[parent["first"] + old]["label"]
-        new_label[old] = place_among_children(walk, desk, node, label)
+def suffixes(walk: Walk, forest: Forest, node: int, new_label: Ints) -> Spans:
+    """A child's suffix forest, with only the labels of its own open children.
 
-    own, source = node - parent["first"], forest.rows
-    roots = forest.header.node[forest.header.start[own] : forest.header.start[own + 1]]
-    longs, size = in_huge_pages(np.empty((3, len(source.weight)), np.int64)), 0
+    Those are numbered in `new_label`, which must be all NONE.
+    """
+    child, tree, source = walk.new[node], forest.tree, forest.rows
+    for place in range(width(child)):
+        new_label[forest.place_of[walk.new[child["first"] + place]["label"]]] = place
+
+    own = forest.place_of[child["label"]]
+    first_root = forest.header.start[own]
+    roots = forest.header.node[
+        first_root : first_root if child["settled"] else forest.header.start[own + 1]
+    ]
+    most = size = 0
+    for root in roots:
+        most += tree.first_row[tree.end[root]] - tree.first_row[root]
+    longs = in_huge_pages(np.empty((3, most), np.int64))
     start, stop, weight = longs[0], longs[1], longs[2]
-    for root in roots[: 0 if child["settled"] else len(roots)]:
+    for root in roots:
         for place in range(tree.first_row[root], tree.first_row[tree.end[root]]):
             row = tree.order[place]
             start[size], stop[size] = source.start[row] + tree.depth[root], source.start[row + 1]
