@@ -59,11 +59,15 @@ class Patterns:
         by_length = [np.flatnonzero(length == 0)]
         for size in np.flatnonzero(np.bincount(length)[1:]) + 1:
             rows = np.flatnonzero(length == size)
-            # Big-endian ranks compare as bytes in the order of their pages.
-            text = rank[start[rows, None] + np.arange(size)].astype(">u4").view(f"S{4 * size}")
-            by_length.append(rows[np.argsort(text.ravel())])
+            by_length.append(rows[_sort_columns(rank[start[rows] + np.arange(size)[:, None]])])
         rows = np.concatenate(by_length)
-        return rows[np.argsort(-count[rows], kind="stable")]
+        return rows[np.argsort(_narrowest(count.max(initial=0) - count)[rows], kind="stable")]
+
+    @cached_property
+    def used_labels(self) -> Longs:
+        is_used = np.zeros(len(self.pages), np.bool_)
+        is_used[self.rows.label] = True
+        return np.flatnonzero(is_used)
 
     def select(self, chosen: ArrayLike) -> "Patterns":
         """The rows that a mask or row numbers choose."""
@@ -107,7 +111,18 @@ class Patterns:
             page = self.pages[label]
             return (False, page) if isinstance(page, int | float) else (True, str(page))
 
-        used = np.flatnonzero(np.bincount(self.rows.label)).tolist()
+        used = self.used_labels.tolist()
         rank = np.zeros(len(self.pages), np.int64)
         rank[sorted(used, key=key)] = np.arange(len(used))
-        return rank
+        return _narrowest(rank)
+
+
+def _sort_columns(table: Longs) -> Longs:
+    if len(table) > table.shape[1]:  # lexsort has a cost for each row of the table
+        return np.array(sorted(range(table.shape[1]), key=table.T.tolist().__getitem__))
+    return np.lexsort(table[::-1])
+
+
+def _narrowest(numbers: Longs) -> Longs:
+    """NumPy sorts numbers of up to 16 bits by their digits, which is several times as fast."""
+    return numbers.astype(np.min_scalar_type(numbers.max(initial=0)))

@@ -73,20 +73,22 @@ FORMATS = {"table": table, "json": json, "csv": csv, "spmf": spmf}
 def write(patterns: Patterns, name: str) -> None:
     """Print the patterns in their order of reading."""
     form, out = FORMATS[name](patterns), sys.stdout.buffer
-    used = np.flatnonzero(np.bincount(patterns.rows.label))
-    first, later = np.empty((2, len(patterns.pages)), object)
-    first[used] = [form.first(str(patterns.pages[n])).encode() for n in used.tolist()]
-    later[used] = [form.later(str(patterns.pages[n])).encode() for n in used.tolist()]
+    used, counts = patterns.used_labels, np.unique(patterns.count)
+    pages = [str(patterns.pages[label]) for label in used.tolist()]
+    texts = [*map(form.later, pages), *map(form.first, pages)]
+    texts += [text(count) for count in counts.tolist() for text in (form.before, form.after)]
+    text_of, later = np.array(texts, object), np.zeros(len(patterns.pages), np.int64)
+    later[used] = np.arange(len(used))
     out.write(form.header.encode())
+    # A line is pieces, each the number of one of the texts.
     for done in range(0, len(patterns), PATTERNS_AT_ONCE):
         label, start, count = take(patterns.rows, patterns.order[done : done + PATTERNS_AT_ONCE])
-        counts, which = np.unique(count, return_inverse=True)
         line = starts_of(np.diff(start) + 2)
-        pieces, is_page = np.empty(line[-1], object), np.ones(line[-1], np.bool_)
+        pieces, is_page = np.empty(line[-1], np.int64), np.ones(line[-1], np.bool_)
         is_page[line[:-1]] = is_page[line[1:] - 1] = False
-        pieces[is_page] = later[label]
-        pieces[line[:-1] + 1] = first[label[start[:-1]]]
-        for at, text in ((line[:-1], form.before), (line[1:] - 1, form.after)):
-            pieces[at] = np.array([text(n).encode() for n in counts.tolist()], object)[which]
-        out.write(b"".join(pieces.tolist()))
+        pieces[is_page] = later.take(label)
+        pieces[line[:-1] + 1] += len(pages)
+        pieces[line[:-1]] = before = 2 * (len(pages) + np.searchsorted(counts, count))
+        pieces[line[1:] - 1] = before + 1
+        out.write("".join(text_of.take(pieces).tolist()).encode())
     out.flush()
