@@ -7,32 +7,15 @@ however long it is, and following a label is one vector comparison.
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mining.compiled import Longs, inlined, kernel, long, step
 from mining.fsp import OPEN, Desk, Walk, branch, goes_deeper, width
-from mining.instructions import LANES, RUN, bytes_before, copy_run, in_huge_pages, prefetch
-from mining.rows import Spans
+from mining.instructions import in_huge_pages
+from mining.text import AHEAD, Text, blank_text, copy_suffix, expect, find
 
-MAX_LABELS = 64
-_BLANK = 255
 _BLOCK = 2_048  # suffixes that are followed and counted while they are in the nearest cache
 _LARGE = 100_000  # a longer text outgrows the cache, so each child works on a copy of its part
 _HUGE = 2_000_000  # and here even that does, so suffixes are fetched ahead of their turn
-_AHEAD = 24
-
-
-class Text(NamedTuple):
-    """Rows as bytes, each closed by a blank, with the labels in the rest of the row.
-
-    label  a     b     a    -
-    rest   {a,b} {a,b} {a}  {}
-    """
-
-    label: NDArray[np.uint8]
-    rest: Longs
-    start: Longs  # by row
-    weight: Longs  # by row
 
 
 class Suffixes(NamedTuple):
@@ -45,38 +28,6 @@ class Suffixes(NamedTuple):
 
 
 @kernel
-def lay_out(spans: Spans) -> Text:
-    """From the back, and without the rows of one label, which extends nothing."""
-    first = len(spans.weight)
-    end = first + 1
-    for row in range(first):
-        end += spans.stop[row] - spans.start[row]
-    text = _blank_text(end + LANES, np.empty(first, np.int64), np.empty(first, np.int64))
-    for row in range(first - 1, -1, -1):
-        prefetch(spans.label, spans.stop[max(row - _AHEAD, 0)] - 1)
-        at, rest = end - 1, 0
-        text.label[at], text.rest[at] = _BLANK, rest
-        for source in range(spans.stop[row] - 1, spans.start[row] - 1, -1):
-            label = spans.new_label[spans.label[source]]
-            rest |= long(label >= 0) << (label & 63)
-            text.label[at - 1], text.rest[at - 1] = label, rest
-            at -= label >= 0
-        text.start[first - 1], text.weight[first - 1] = at, spans.weight[row]
-        is_kept = end - at > 2
-        first, end = first - is_kept, at if is_kept else end
-    start = text.start[first:]
-    for row in range(len(start)):
-        start[row] -= end
-    return Text(text.label[end:], text.rest[end:], start, text.weight[first:])
-
-
-@kernel
-def _blank_text(size: int, start: Longs, weight: Longs) -> Text:
-    label, rest = np.empty(size, np.uint8), np.empty(size, np.int64)
-    return Text(in_huge_pages(label), in_huge_pages(rest), start, weight)
-
-
-@kernel
 def grow_narrow(walk: Walk, desk: Desk, node: int, text: Text, part: int, parts: int) -> None:
     """Grow every `parts`-th child of a node, from its suffixes. Label i is child i's."""
     room = len(text.rest)  # a row is on the stack once for each label followed
@@ -85,7 +36,7 @@ def grow_narrow(walk: Walk, desk: Desk, node: int, text: Text, part: int, parts:
     for row, at in enumerate(text.start):
         stack.at[row], stack.rest[row], stack.weight[row] = at, text.rest[at], text.weight[row]
     stack.top[0], stack.top[1] = 0, len(text.start)
-    own_text = _blank_text(room, text.start, text.weight) if room > _LARGE else text
+    own_text = blank_text(room, text.start, text.weight) if room > _LARGE else text
     for place in range(width(walk.new[node])):
         desk.place_of[walk.new[walk.new[node]["first"] + place]["label"]] = place
     for child in range(walk.new[node]["first"] + part, walk.new[node]["border"], parts):
@@ -102,29 +53,9 @@ def _move(stack: Suffixes, text: Text, to: Text) -> None:
     """Copy the suffixes that are one level down next to each other."""
     size = 0
     for i in range(stack.top[1], stack.top[2]):
-        _expect(text, stack.at[min(i + _AHEAD, stack.top[2] - 1)])
+        expect(text, stack.at[min(i + AHEAD, stack.top[2] - 1)])
         start, stack.at[i] = stack.at[i], size
-        length = _find(text, start, long(_BLANK)) + 1 - start
-        for first in range(0, length, RUN):
-            copy_run(text.label, start + first, to.label, size + first)
-            copy_run(text.rest, start + first, to.rest, size + first)
-        size += length
-
-
-@step
-def _expect(text: Text, at: int) -> None:
-    prefetch(text.label, at)
-    prefetch(text.rest, at)
-    prefetch(text.rest, at + 8)
-
-
-@step
-def _find(text: Text, at: int, label: int) -> int:
-    skipped = LANES
-    while skipped == LANES:
-        skipped = bytes_before(text.label, at, label)
-        at += skipped
-    return at
+        size += copy_suffix(text, start, to, size)
 
 
 @step
@@ -175,9 +106,9 @@ def _follow(
         holding += (stack.rest[i] >> bit) & 1
     for i in range(first, holding):
         if len(text.rest) > _HUGE:
-            _expect(text, stack.at[stack.at[min(i + _AHEAD, holding - 1)]])
+            expect(text, stack.at[stack.at[min(i + AHEAD, holding - 1)]])
         source = stack.at[i]
-        at = _find(text, stack.at[source], bit) + 1
+        at = find(text, stack.at[source], bit) + 1
         stack.at[i], stack.rest[i], stack.weight[i] = at, text.rest[at], stack.weight[source]
     for i in range(first, holding):
         rest = stack.rest[i]

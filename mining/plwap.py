@@ -51,13 +51,13 @@ class _Groups(NamedTuple):
 
 @kernel
 def plant(rows: Rows, labels: int) -> PlwapTree:
+    """All but `end` and `above`, which only mining needs, and `link` sets."""
     room, count = len(rows.label) + 2, len(rows.weight)
     ints = in_huge_pages(np.empty((6, room), np.int32))
     weight, order = in_huge_pages(np.empty(room, np.int64)), np.empty(count, np.int32)
     tree = PlwapTree(ints[0], weight, ints[1], ints[2], ints[3], ints[4], order, ints[5])
     lists = in_huge_pages(np.empty((3, count + 1), np.int32))
     size = _insert(rows, tree, _Groups(lists[0], lists[1], lists[2], np.zeros(labels, np.int32)))
-    _link(tree, size, np.zeros(labels, np.int32))
     return PlwapTree(
         tree.label[:size],
         tree.weight[:size],
@@ -132,7 +132,8 @@ def _reverse(values: Ints, start: int, stop: int) -> None:
 
 
 @step
-def _link(tree: PlwapTree, size: int, latest: Ints) -> None:
+def _link_ancestors(tree: PlwapTree, latest: Ints) -> None:
+    size = len(tree.label)
     for node in range(size):
         tree.end[node] = node + 1
     for node in range(size - 1, ROOT, -1):
@@ -148,7 +149,8 @@ def _link(tree: PlwapTree, size: int, latest: Ints) -> None:
 
 
 @kernel
-def link_header(tree: PlwapTree, labels: int) -> Header:
+def link(tree: PlwapTree, labels: int) -> Header:
+    _link_ancestors(tree, np.zeros(labels, np.int32))
     start = np.zeros(labels + 2, np.int64)
     for node in range(1, len(tree.label)):
         start[tree.label[node] + 2] += tree.above[node] == ROOT

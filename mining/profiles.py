@@ -43,24 +43,21 @@ class Index(NamedTuple):
 
 
 @kernel
-def split(rows: Rows, big: int) -> Split:
-    branches, smalls = len(rows.weight), 0
-    for label in rows.label:
-        smalls += label >= big
+def split(rows: Rows, is_big: Flags) -> tuple[Split, Ints]:
+    """A pane of distinct rows, and the old label for each of its own."""
+    own_label, old_label = np.empty(len(is_big), np.int32), np.empty(len(is_big), np.int32)
+    big = _put_big_first(is_big, own_label, old_label)
     # Each click is written to both sides, and kept by one.
-    kept = Rows(
-        np.empty(len(rows.label) - smalls + 1, np.int32),
-        np.zeros(branches + 1, np.int64),
-        rows.weight,
-    )
-    profile, length = np.empty((3, smalls + 1), np.int32), np.empty(branches, np.int32)
+    branches, room = len(rows.weight), len(rows.label) + 1
+    kept = Rows(np.empty(room, np.int32), np.zeros(branches + 1, np.int64), rows.weight)
+    profile, length = np.empty((3, room), np.int32), np.empty(branches, np.int32)
     in_branch, at_depth, small_label = profile[0], profile[1], profile[2]
     size = small = 0
     for branch in range(branches):
         start = rows.start[branch]
         length[branch] = rows.start[branch + 1] - start
         for depth in range(length[branch]):
-            label = kept.label[size] = rows.label[start + depth]
+            label = kept.label[size] = own_label[rows.label[start + depth]]
             in_branch[small], at_depth[small], small_label[small] = branch, depth, label
             small += label >= big
             size += label < big
@@ -71,8 +68,20 @@ def split(rows: Rows, big: int) -> Split:
         for place in range(tree.first_row[node], tree.first_row[node + 1]):
             tip[tree.order[place]] = node
     label, parent, weight = tree.label.copy(), tree.parent.copy(), rows.weight.copy()
-    small_clicks = in_branch[:smalls], at_depth[:smalls], small_label[:smalls]
-    return Split(big, label, parent, tip, length, weight, *small_clicks)
+    small_clicks = in_branch[:small].copy(), at_depth[:small].copy(), small_label[:small].copy()
+    return Split(big, label, parent, tip, length, weight, *small_clicks), old_label
+
+
+@step
+def _put_big_first(is_big: Flags, own_label: Ints, old_label: Ints) -> int:
+    big = bigs_so_far = 0
+    for flag in is_big:
+        big += flag
+    for old, flag in enumerate(is_big):
+        own_label[old] = bigs_so_far if flag else big + old - bigs_so_far
+        old_label[own_label[old]] = old
+        bigs_so_far += flag
+    return big
 
 
 @kernel
@@ -151,8 +160,8 @@ def project(pane: Split, found: Index, new_label: Ints, wanted: Flags, to: Rows,
 def _mark(
     pane: Split, found: Index, new_label: Ints, pattern: Ints, may_hold: Longs, bit: int
 ) -> None:
-    """Mark the branches that have the pattern's big pages, and its rarest page if that is small."""
-    signature = rarest = 0
+    """Mark the branches that have the pattern's big pages, and one of its small ones if any."""
+    signature = last = 0
     for wanted in pattern:
         label = 0
         while label < len(new_label) and new_label[label] != wanted:
@@ -160,13 +169,13 @@ def _mark(
         if label == len(new_label):
             return
         signature |= (label < pane.big) << (label & 63)
-        rarest = max(rarest, label)
+        last = max(last, label)
 
-    if rarest < pane.big:
+    if last < pane.big:
         for branch in range(len(may_hold)):
             may_hold[branch] |= bit * (found.signature[branch] & signature == signature)
     else:
-        for branch in found.branch[found.start[rarest] : found.start[rarest + 1]]:
+        for branch in found.branch[found.start[last] : found.start[last + 1]]:
             may_hold[branch] |= bit * (found.signature[branch] & signature == signature)
 
 

@@ -31,7 +31,10 @@ class Spans(NamedTuple):
     new_label: Ints
 
     @classmethod
-    def of(cls, rows: Rows, new_label: Ints) -> Self:
+    def of(cls, rows: Rows, new_label: Ints | int) -> Self:
+        """Whole rows. A number in place of `new_label` keeps so many labels as they are."""
+        if isinstance(new_label, int):
+            new_label = np.arange(new_label, dtype=np.int32)
         return cls(rows.label, rows.start[:-1], rows.start[1:], rows.weight, new_label)
 
 
@@ -91,7 +94,7 @@ def count_labels(rows: Rows, labels: int) -> Longs:
     return count
 
 
-def distinct(rows: Rows, new_label: Ints) -> Rows:
+def distinct(rows: Rows, new_label: Ints | int) -> Rows:
     """The rows under new labels, without those that map to -1, and with equal rows merged."""
     return copy_distinct(Spans.of(rows, new_label))
 

@@ -22,9 +22,10 @@ from mining.fsp import (
     branch,
     goes_deeper,
 )
-from mining.narrow import MAX_LABELS, Text, grow_narrow, lay_out
-from mining.plwap import link_header, plant
+from mining.narrow import grow_narrow
+from mining.plwap import link, plant
 from mining.rows import Rows, Spans, copy_distinct, count_labels, distinct
+from mining.text import MAX_LABELS, Text, lay_out
 from mining.wide import Forest, grow_wide, suffixes
 
 Progress = Callable[[float], None]
@@ -143,9 +144,7 @@ def _grow_below_root(
     if labels > MAX_LABELS:
         grow = partial(_grow_forest, shared, _forest(shared, desk, ROOT, rows))
     else:
-        grow = partial(
-            _grow_text, shared, lay_out(Spans.of(rows, np.arange(labels, dtype=np.int32)))
-        )
+        grow = partial(_grow_text, shared, lay_out(Spans.of(rows, labels)))
     if (threads == 1 and progress is None) or len(rows.label) < _CLICKS_FOR_THREADS:
         grow(desk, 0, 1)
         return
@@ -184,7 +183,7 @@ def _forest(shared: Walk, desk: Desk, node: int, rows: Rows) -> Forest:
     place_of = np.zeros(len(desk.place_of), np.int32)
     place_of[children] = np.arange(len(children))
     tree = plant(rows, len(children))
-    return Forest(node, rows, tree, link_header(tree, len(children)), place_of)
+    return Forest(node, rows, tree, link(tree, len(children)), place_of)
 
 
 def _width(shared: Walk, node: int) -> int:

@@ -15,9 +15,12 @@ from mining.fsp import (
     width,
 )
 from mining.instructions import in_huge_pages
-from mining.narrow import MAX_LABELS, grow_narrow, lay_out
+from mining.narrow import grow_narrow
 from mining.plwap import Header, PlwapTree
 from mining.rows import Rows, Spans
+from mining.text import MAX_LABELS, lay_out
+
+_SEEKING_COST = 2  # of a label, in candidates that turn out to have no count
 
 
 class Forest(NamedTuple):
@@ -68,26 +71,37 @@ def grow_wide(walk: Walk, desk: Desk, forest: Forest, part: int, parts: int) -> 
 @step
 def _extend(walk: Walk, desk: Desk, forest: Forest, tally: _Tally, node: int) -> None:
     parent, tree, header = walk.new[forest.node], forest.tree, forest.header
-    own, found = node - parent["first"], 0
-    for root in header.node[header.start[own] : header.start[own + 1]]:
+    own, twin = node - parent["first"], walk.new[node]["twin"]
+    roots = header.node[header.start[own] : header.start[own + 1]]
+    met = 0 if twin == NONE else walk.old[twin]["stop"] - walk.old[twin]["first"]
+    for root in roots:
+        met += tree.end[root] - root
         for below in range(root + 1, tree.end[root]):
-            label = tree.label[below]
-            tally.weight[label] += tree.weight[below] * (tree.above[below] <= root)
-            found = _note(tally, label, node, found)
+            tally.weight[tree.label[below]] += tree.weight[below] * (tree.above[below] <= root)
 
-    twin = walk.new[node]["twin"]
-    if twin != NONE:  # tracked children are candidates even if the batch lacks them
+    takes_all = _SEEKING_COST * met >= width(parent)
+    candidates = width(parent) if takes_all else _seek(walk, forest, tally, roots, node)
+    for i in range(candidates):
+        place = i if takes_all else tally.seen[i]
+        desk.label[i] = walk.new[parent["first"] + place]["label"]
+        desk.weight[i], tally.weight[place] = tally.weight[place], 0
+    branch(walk, desk, node, candidates)
+
+
+@step
+def _seek(walk: Walk, forest: Forest, tally: _Tally, roots: Ints, node: int) -> int:
+    """Note the labels below the roots, and those of tracked children, which the batch may lack."""
+    found, twin = 0, walk.new[node]["twin"]
+    for root in roots:
+        for label in forest.tree.label[root + 1 : forest.tree.end[root]]:
+            found = _note(tally, label, node, found)
+    if twin != NONE:
         for child in range(walk.old[twin]["first"], walk.old[twin]["stop"]):
             label = walk.old[child]["label"]
             place = forest.place_of[label]
-            if walk.new[parent["first"] + place]["label"] == label:
+            if walk.new[walk.new[forest.node]["first"] + place]["label"] == label:
                 found = _note(tally, place, node, found)
-
-    for i in range(found):
-        place = tally.seen[i]
-        desk.label[i] = walk.new[parent["first"] + place]["label"]
-        desk.weight[i], tally.weight[place] = tally.weight[place], 0
-    branch(walk, desk, node, found)
+    return found
 
 
 @step

@@ -4,8 +4,6 @@ from collections.abc import Iterable
 from fractions import Fraction
 from typing import Self
 
-import numpy as np
-
 from mining import packing
 from mining.answer import answer
 from mining.census import Categories, Census
@@ -67,12 +65,13 @@ class WindowMiner:
     def add(self, batch: AnyVisits) -> Pane:
         """Insert a batch, and return the pane by which to remove it."""
         batch = Visits.of(batch)
-        count = count_labels(batch.rows, len(batch.pages))
+        rows = distinct(batch.rows, len(batch.pages))
+        count = count_labels(rows, len(batch.pages))
         if not count.all():
-            batch, count = batch.compacted(), count[count > 0]
+            return self.add(batch.compacted())
         labels = self._census.labels(batch.pages)
         self._count(labels, count, batch.total)
-        pane = self._store(batch.rows, labels, count)
+        pane = self._store(rows, labels, count)
         self._tracker.note(pane, self._labels[pane], +1, self.visits)
         return pane
 
@@ -98,8 +97,9 @@ class WindowMiner:
         visits = gather(panes)
         for pane in panes:
             del self._labels[pane], self._counts[pane]
-        count = count_labels(visits.rows, len(visits.pages))
-        return self._store(visits.rows, self._census.labels(visits.pages), count)
+        rows = distinct(visits.rows, len(visits.pages))
+        count = count_labels(rows, len(visits.pages))
+        return self._store(rows, self._census.labels(visits.pages), count)
 
     def patterns(self) -> Patterns:
         """The frequent patterns. All changes since the last call are counted together."""
@@ -145,16 +145,12 @@ class WindowMiner:
         self._patterns = None
 
     def _store(self, rows: Rows, labels: Ints, own_count: Longs) -> Pane:
-        """Make a pane, with its big pages first, from the window's commonest on."""
-        count = self._census.count.take(labels)
-        is_big = count >= self._rule().keep_at
-        (big,), (small,) = is_big.nonzero(), (~is_big).nonzero()
-        order = np.concatenate([big[(-count[big]).argsort()], small])
-        rank = np.empty(len(order), np.int32)
-        rank[order] = np.arange(len(order))
-        labels = labels[order]
-        pane = Pane(self._census.pages.take(labels).tolist(), split(distinct(rows, rank), len(big)))
-        self._labels[pane], self._counts[pane] = labels, own_count[order]
+        """Make a pane of distinct rows."""
+        is_big = self._census.count.take(labels) >= self._rule().keep_at
+        stored, order = split(rows, is_big)
+        labels = labels.take(order)
+        pane = Pane(self._census.pages.take(labels).tolist(), stored)
+        self._labels[pane], self._counts[pane] = labels, own_count.take(order)
         return pane
 
     def _rule(self) -> Rule:
