@@ -16,8 +16,7 @@ ALGORITHMS = {
     "top": ("TKS", "TSP_nonClosed"),
 }
 K = 500
-LIMIT_SECONDS = 60
-USUAL = ("bms1", "kosarak25k")
+LIMIT_SECONDS = 10
 
 
 def fastest(kind, visits, argument, agrees):
@@ -63,4 +62,4 @@ def main(names):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or USUAL)
+    main(sys.argv[1:] or REAL)

@@ -77,8 +77,9 @@ def main():
     tenfold("nasa-like visits, to a million", visits[:100_000], visits, 0.005)
     visits = shop(1_000_000, 20_000)
     tenfold("shop visits, to a million", visits[:100_000], visits, 0.002)
-    visits = quest(1_000_000, 30, mean_length=10, pattern_length=5)
-    tenfold("Quest visits, to a million", visits[:100_000], visits, 0.01)
+    visits = quest(2_000_000, 30, mean_length=10, pattern_length=5)
+    tenfold("Quest visits, to a million", visits[:100_000], visits[:1_000_000], 0.01)
+    tenfold("Quest visits, to two million", visits[:200_000], visits, 0.01)
     few, many = (zipf(200_000, pages, mean_length=8, exponent=1.0) for pages in (50_000, 500_000))
     tenfold("pages, to 500,000", few, many, 0.01)
 
