@@ -206,3 +206,23 @@ def test_restores_each_holder_of_many_patterns_once():
     holders = [tuple(visit) for visit in visits if any(holds(visit, p) for p in sought)]
     assert len(sought) > 128 and 0 < len(holders) < len(visits)
     assert Counter(Visits(pane.pages, rows)) == Counter(holders)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_many_pages_that_come_and_go_and_give_up_their_labels(seed):
+    rng, support = random.Random(seed), [0.002, 0.005, 0.02][seed % 3]
+    window, held = WindowMiner(support, min_count=2, max_length=4), {}
+    for step in range(80):
+        first = step * rng.choice([0, 0, 1, 20])
+        batch = browsing(rng.random(), rng.choice([1, 30, 200]), range(first, first + 400))
+        held[window.add(batch)] = batch
+        if rng.random() < 0.2 and len(held) > 1:
+            one, other = rng.sample(window.panes, 2)
+            held[window.merge([one, other])] = held.pop(one) + held.pop(other)
+        for pane in rng.sample(window.panes, rng.randint(0, 3) if len(held) > 20 else 0):
+            window.remove(pane)
+            del held[pane]
+        if rng.random() < 0.6:
+            visits = [visit for batch in held.values() for visit in batch]
+            expected = mine(visits, support, min_count=2, max_length=4)
+            assert counts(window.patterns()) == counts(expected)
