@@ -207,6 +207,34 @@ def test_a_page_named_like_a_script_or_a_formula_stays_text(explore):
     assert not page.locator("main img").count()
 
 
+def left_edges(element, *texts):
+    """Where on the screen each of these texts begins."""
+    return element.evaluate(
+        """(element, texts) => texts.map((text) => {
+          const walker = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
+          while (!walker.nextNode().data.includes(text));
+          const [node, range] = [walker.currentNode, new Range()];
+          range.setStart(node, node.data.indexOf(text));
+          range.setEnd(node, node.data.indexOf(text) + text.length);
+          return range.getBoundingClientRect().left;
+        })""",
+        list(texts),
+    )
+
+
+def test_a_name_written_from_right_to_left_keeps_its_order_and_its_start(explore):
+    served = Served(min_count=5)
+    served.add([["/m/مقاله/616/علت" + "-خواب" * 30]] * 77)
+    page = explore(served)
+    chip = page.locator("#answer .page").first
+    edges = [chip.bounding_box()["x"], *left_edges(chip, "/m/", "مقاله", "616", "علت")]
+    assert edges == sorted(edges) and edges[-1] < edges[0] + chip.bounding_box()["width"]
+    page.get_by_role("link", name="Flow").click()
+    label = page.locator(".annotation", has_text="علت")
+    edges = left_edges(label, "/m/", "مقاله", "616", "علت", "77")
+    assert edges == sorted(edges)
+
+
 def test_every_view_fits_a_phone_in_the_dark(explore):
     phone = {"viewport": {"width": 360, "height": 700}, "color_scheme": "dark", "has_touch": True}
     page = explore(week(news=("/new", "/long" * 40)), **phone)

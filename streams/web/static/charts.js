@@ -1,7 +1,7 @@
 // Plotly, loaded when the first chart needs it, in the page's own colours.
 
 import { h } from "./dom.js";
-import { localTime } from "./format.js";
+import { inOrder, localTime } from "./format.js";
 
 const holders = new Map();
 let loading;
@@ -17,7 +17,7 @@ export const colour = (name) => getComputedStyle(document.body).getPropertyValue
 
 /** Plotly reads some HTML in its labels. */
 export const literal = (text) =>
-  text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+  inOrder(text).replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 
 export const axis = (options) => ({
   fixedrange: true,

@@ -19,13 +19,17 @@ export function localTime(time) {
   return new Date(date - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 19);
 }
 
-/** The end of a long path, from a slash if there is one. */
+/** The end of a long path, from a slash. If its last segment alone is too long, its start. */
 export function shorten(text, most) {
   const letters = [...text];
   if (letters.length <= most) return text;
-  // The mark keeps the dots on the left of a name that is written from right to left.
-  return `…\u200e${letters
-    .slice(1 - most)
-    .join("")
-    .replace(/^[^/]*(?=\/.)/, "")}`;
+  const end = letters.slice(1 - most).join("");
+  const slash = end.search(/\/./);
+  return slash < 0 ? `${letters.slice(0, most - 1).join("")}…` : `…${end.slice(slash)}`;
 }
+
+const RIGHT_TO_LEFT = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]/;
+
+/** Isolates each segment that is written from right to left, or it would reorder its neighbours. */
+export const inOrder = (path) =>
+  path.replace(/[^/]+/g, (part) => (RIGHT_TO_LEFT.test(part) ? `\u2068${part}\u2069` : part));

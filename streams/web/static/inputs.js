@@ -2,7 +2,7 @@
 
 import { changed, go, state } from "./address.js";
 import { h } from "./dom.js";
-import { count, localTime } from "./format.js";
+import { count, inOrder, localTime } from "./format.js";
 import { route } from "./parts.js";
 
 export const field = (label, control) => h("label.field", h("span", label), control);
@@ -78,7 +78,7 @@ export function pageList(ask, label, name, placeholder, { single = false, ordere
     h(
       "a.page.removable",
       { href: address(pages.toSpliced(n, 1)), title: page, "aria-label": `Remove ${page}` },
-      h("span", page),
+      h("span", inOrder(page)),
     );
   const add = (page) => go(address([...pages, page]));
   return group(

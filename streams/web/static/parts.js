@@ -2,10 +2,17 @@
 
 import { toView } from "./address.js";
 import { h } from "./dom.js";
-import { number, percent } from "./format.js";
+import { inOrder, number, percent } from "./format.js";
 
 export const pageLink = (page, href = toView("flow", { page })) =>
-  h("a.page", { href, title: page }, h("bdi", { dir: "ltr" }, page));
+  h("a.page", { href, title: page, "aria-label": page }, halves(page));
+
+/** A path's folders and its last segment, which each keep their start if there is no room. */
+function halves(page) {
+  const slash = page.lastIndexOf("/");
+  const last = h("bdi", page.slice(slash + 1));
+  return slash < 0 ? last : [h("span", inOrder(page.slice(0, slash))), "/", last];
+}
 
 export const route = (pages, each = (page) => pageLink(page)) =>
   h(

@@ -117,7 +117,9 @@ function diagram({ nodes, links, path }) {
       value: links.map((link) => link.count),
       color: links.map((link) => `${colour(linkTone(link))}45`),
       hovercolor: links.map((link) => `${colour(linkTone(link))}99`),
-      customdata: links.map((link) => literal(`${names[link.source]} → ${names[link.target]}`)),
+      customdata: links.map(
+        (link) => `${literal(names[link.source])} → ${literal(names[link.target])}`,
+      ),
       hovertemplate: "%{customdata}<br>%{value:,} visits<extra></extra>",
     },
   };

@@ -1,7 +1,7 @@
 import { changed, toView } from "../address.js";
 import { axis, chart, colour, literal } from "../charts.js";
 import { h } from "../dom.js";
-import { count, number, percent, shorten } from "../format.js";
+import { count, inOrder, number, percent, shorten } from "../format.js";
 import { pageList } from "../inputs.js";
 import { card, empty, figures, meter, pageLink, suggestions, table } from "../parts.js";
 
@@ -41,7 +41,7 @@ export function draw({ steps, offers, visits }) {
     figures(
       ["Began", number(first.count), `${percent(first.count / visits)} of all visits`],
       ["Finished", percent(last.share), count(last.count, "visit")],
-      ["Largest drop", percent(lost(worst)), worst.dropped ? `before ${worst.page}` : null],
+      ["Largest drop", percent(lost(worst)), worst.dropped ? `before ${inOrder(worst.page)}` : null],
     ),
     card(
       null,
