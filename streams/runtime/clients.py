@@ -15,6 +15,9 @@ from streams.stages.stage import Output
 
 PATIENCE_SECONDS = 10
 TIMEOUT_SECONDS = 30  # of a request to brokers that have been reached
+HTTP_AS_A_SIZE = (
+    f"Invalid response size {int.from_bytes(b'HTTP')}"  # as librdkafka reads "HTTP/1.1"
+)
 
 log = logging.getLogger("librdkafka")
 log.addHandler(logging.NullHandler())
@@ -74,6 +77,11 @@ def connect(settings: Kafka) -> AdminClient:
         else:
             return admin
         causes = [failure for failure in failures if failure.code() != KafkaError._ALL_BROKERS_DOWN]
+        if any(HTTP_AS_A_SIZE in cause.str() for cause in causes):
+            raise UserError(
+                f"{settings.brokers} is a web server, not Kafka; "
+                "set brokers to Kafka's own port, which is usually 9092"
+            )
         refused = any(c.code() in (KafkaError._AUTHENTICATION, KafkaError._SSL) for c in causes)
         if refused or time.monotonic() > deadline:
             cause = re.sub(r"^\S+: | \(after \d+ms.*", "", causes[-1].str()) if causes else ""

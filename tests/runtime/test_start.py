@@ -11,6 +11,7 @@ from streams.runtime.cluster import Cluster
 from streams.runtime.topics import changelog_of, partition_counts
 from streams.settings import Settings
 from tests.kafka.waiting import eventually
+from tests.web.served import Served
 
 
 def test_an_unreachable_broker(monkeypatch, capfd):
@@ -21,6 +22,13 @@ def test_an_unreachable_broker(monkeypatch, capfd):
         with pytest.raises(UserError, match=f"^cannot reach Kafka at {brokers}: .*refused; check"):
             clients.connect(Settings(brokers=brokers))
     assert capfd.readouterr().err == ""
+
+
+def test_a_web_server_is_told_from_a_broker():
+    with Served().listening() as url:
+        brokers = url.removeprefix("http://")
+        with pytest.raises(UserError, match=f"^{brokers} is a web server, not Kafka; "):
+            clients.connect(Settings(brokers=brokers))
 
 
 def test_a_port_in_use(kafka):
