@@ -1,8 +1,10 @@
 """The arguments that questions share."""
 
+import re
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from difflib import get_close_matches
 from typing import Any, TypeAlias
+from urllib.parse import unquote
 
 import numpy as np
 
@@ -22,11 +24,19 @@ def notes_on_unknown(asked: Iterable[str | None], pages: Sequence[str]) -> list[
     """A page that no visit has is more often a slip than a finding."""
     notes = []
     for page in sorted({page for page in asked if page is not None}.difference(pages))[:3]:
-        guess = get_close_matches(page, pages[:5_000], n=1)
+        guess = _meant(page, pages)
         notes.append(
             f"No visit has the page {page}." + "".join(f" Did you mean {g}?" for g in guess)
         )
     return notes
+
+
+def _meant(page: str, pages: Sequence[str]) -> list[str]:
+    """At most one page: that of a pasted URL, one that ends so, or one that is spelled alike."""
+    path = unquote(re.sub(r"^https?://[^/?#]*|[?#].*", "", page)).rstrip("/") or "/"
+    if ending_so := [known for known in pages if known.endswith(path)]:
+        return [min(ending_so, key=len)]
+    return get_close_matches(path, pages[:5_000], n=1)
 
 
 def labels_of(path: Sequence[Any], pages: Sequence[Any]) -> Ints:

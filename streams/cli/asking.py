@@ -1,5 +1,6 @@
 """What the question commands share."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -23,16 +24,24 @@ support = click.option(
 )
 
 
-def read(files: Files, *pages: str | None) -> "Traffic":
-    """One site's visits. The pages that the question names are never grouped into sections."""
-    from mining.questions.inputs import notes_on_unknown
+def read(files: Files, *pages: str | None, needed: Sequence[str | None] = ()) -> "Traffic":
+    """One site's visits. The pages that the question names are never grouped into sections.
 
-    keep_pages = (*files.settings.keep_pages, *filter(None, pages))
-    traffic = replace(
-        files, settings=replace(files.settings, keep_pages=keep_pages)
-    ).read_one_site()
+    A page that no visit has gets a note. Without one that is `needed` there is no answer.
+    """
+    from streams.cli.named_pages import why_missing, with_wildcards
+
+    named = [page for page in dict.fromkeys((*needed, *pages)) if page is not None]
+    keep_pages = (*files.settings.keep_pages, *named)
+    files = replace(files, settings=replace(files.settings, keep_pages=keep_pages))
+    traffic = files.read_one_site()
     if not traffic.visits.total:
         raise UserError(f"no visits in {', '.join(files.paths)}")
-    for text in notes_on_unknown(pages, traffic.visits.pages):
-        note(printable(text))
+    traffic = with_wildcards(traffic, named, files)
+    for page in named:
+        if page not in traffic.visits.pages:
+            why = printable(why_missing(page, traffic.visits.pages, files))
+            if page in needed:
+                raise UserError(why)
+            note(why)
     return traffic

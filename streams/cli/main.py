@@ -13,6 +13,7 @@ from typing import Any
 import click
 
 from streams.cli import questions
+from streams.cli.printing import did_you_mean
 from streams.errors import UserError
 
 QUESTIONS = [f"questions.{found.name}" for found in iter_modules(questions.__path__)]
@@ -29,6 +30,15 @@ class Commands(click.Group):
             return None
         command: click.Command = import_module(f"streams.cli.{COMMANDS[cmd_name]}").command
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name = args[0]
+        try:
+            return super().resolve_command(ctx, args)
+        except click.UsageError as error:
+            raise click.UsageError(error.message + did_you_mean(name, COMMANDS), ctx) from None
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

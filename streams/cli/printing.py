@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
 from typing import Any
 
 import click
@@ -26,6 +27,12 @@ def path_text(pages: Iterable[Any]) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def did_you_mean(slip: str, known: Iterable[str]) -> str:
+    """A sentence to append, if anything known is close."""
+    guesses = get_close_matches(slip, list(known), n=1)
+    return "".join(f" Did you mean {printable(guess)}?" for guess in guesses)
 
 
 def percent(share: float) -> str:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from streams.ingest.traffic import Traffic
 
 FORMATS = ("log", "table", "visits", "spmf", "papers", "plain")
+FORMAT_HELP = "What the files are, if in doubt. In plain, a line is a visit, split by spaces."
 SHOW_PROGRESS_BYTES = 8 << 20
 
 
@@ -80,15 +81,25 @@ def may_read_files(command: Callable[..., Any]) -> Callable[..., Any]:
     return _with_files(command, required=False)
 
 
+class _File(click.Path):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            return super().convert(value, param, ctx)
+        except click.BadParameter as error:
+            if ctx and any("--page" in option.opts for option in ctx.command.params):
+                error.message += " If it is a page, put --page before it."
+            raise
+
+
 def _with_files(command: Callable[..., Any], required: bool) -> Callable[..., Any]:
     @click.argument(
         "paths",
         metavar="FILE..." if required else "[FILE]...",
         nargs=-1,
         required=required,
-        type=click.Path(exists=True, dir_okay=False, allow_dash=True),
+        type=_File(exists=True, dir_okay=False, allow_dash=True),
     )
-    @click.option("--format", type=click.Choice(FORMATS), help="What the files are, if in doubt.")
+    @click.option("--format", type=click.Choice(FORMATS), help=FORMAT_HELP)
     @click.option("--site", help="Choose one of the files' sites, or name their only one.")
     @click.option("--encoding", default="utf-8", help="The text encoding, if it is not UTF-8.")
     @click.option("--health", is_flag=True, help="Report what was dropped and what looks wrong.")

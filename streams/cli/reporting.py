@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 from click.core import ParameterSource
 
+from streams.cli.printing import did_you_mean
 from streams.ingest.settings import Clicks
 from streams.setting import settings_of
 
@@ -32,10 +33,16 @@ def report_on(reader: "Reader", in_full: bool) -> Iterator[str]:
             yield f"{dropped.count:>12,} {dropped.count / report.lines:>6.1%}  {dropped.reason}"
         for suspect in report.suspects:
             yield f"\n{suspect.text}\n    {suspect.flags}"
-    elif any(suspect.setting != "actions" for suspect in report.suspects):
-        yield "Some steps look wrong: --health shows what, and the flags that mend it."
+    elif wrong := [suspect for suspect in report.suspects if suspect.setting != "actions"]:
+        worst, *others = wrong
+        rest = f" (--health shows {len(others)} more)" if others else ""
+        yield f"Warning: {worst.text}.\nTo mend it, add {worst.flags}{rest}"
     if reader.settings.exclude_pages and not reader.tally.dropped["excluded"]:
-        yield "Warning: exclude_pages matched nothing. For several pages, repeat the flag."
+        first = reader.settings.exclude_pages[0]
+        advice = did_you_mean(first, reader.tally.hits)
+        if "," in first or " " in first:
+            advice = " For several pages, repeat the flag."
+        yield f"Warning: exclude_pages matched nothing.{advice}"
     if report.warning:
         yield f"Warning: {report.warning}."
 

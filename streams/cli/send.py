@@ -16,6 +16,10 @@ from streams.errors import UserError
 from streams.settings import Kafka, Settings
 
 STOPS = (signal.SIGINT, signal.SIGTERM)
+STILL_OPEN = (
+    "Visits in the log's last half hour stay open, by default for up to 31 minutes.\n"
+    "For a finished file, `send` without --clicks shows them all at once."
+)
 
 
 @click.command()
@@ -58,7 +62,7 @@ def command(files: Files, clicks: bool, skip: int, settings: Settings) -> None:
     sent = done - skip - refused.total()
     click.echo(f"Sent {counted(sent, noun)} to {topic}", err=True)
     if clicks:
-        click.echo("They show once their visits have ended; /api/health says how far.", err=True)
+        click.echo(STILL_OPEN, err=True)
 
 
 Runs = Iterable[Iterable[bytes]]  # of lines; a run's end never waits for the next run

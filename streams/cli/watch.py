@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from streams.cli.flags import with_settings
-from streams.cli.printing import printable
+from streams.cli.printing import did_you_mean, path_text, printable
 from streams.settings import Kafka, Settings
 
 MARKS = {
@@ -49,9 +49,10 @@ def command(
         show(sorted(current, key=lambda r: (r["site"], r["view"], r["count"], r["pattern"])))
         if not any(map(is_wanted, current)):
             whose = "" if site is None else f" of {site!r}"
-            click.echo(
-                f"No pattern{whose} is frequent yet in {settings.topics.patterns}.", err=True
-            )
+            sites = {record["site"] for record in current}
+            guess = did_you_mean(site, sites) if site and site not in sites else ""
+            topic_name = settings.topics.patterns
+            click.echo(f"No pattern{whose} is frequent yet in {topic_name}.{guess}", err=True)
         for fetched in () if once else topic.changes():
             show(
                 json.loads(value) if value else json.loads(key) | {"change": "left"}
@@ -65,6 +66,6 @@ def _for_people(record: dict[str, Any]) -> str:
     if "count" in record:
         counts = "..".join(f"{n:,}" for n in sorted({record["count"], record["max_count"]}))
         figures = f"{record['support']:7.2%} {counts:>10}"
-    path = " → ".join(map(printable, record["pattern"]))
+    path = path_text(record["pattern"])
     where = f"{printable(record['site'])} {record['view']:6}"
     return f"{click.style(mark, fg=colour)} {where} {figures:18}  {path}"

@@ -39,6 +39,7 @@ def test_with_no_threshold_it_says_what_it_shows(run):
     result = run("mine", VISITS, "--json")
     assert listed(result) == naive.patterns(VISITS, 2, "closed", min_length=2)[:50]
     assert "The top 50 closed patterns of 2 to 8 pages that at least two" in result.stderr
+    assert f"hold, out of {len(VISITS)} visits" in result.stderr
     assert "There are no closed patterns" in run("mine", [["a"]]).stderr
 
 
@@ -136,7 +137,7 @@ def test_an_empty_file(run, command):
 def test_with_no_finding_the_way_to_a_goal_is_counted_even_under_grouped_sections():
     flags = "--page", "/basket/checkout", "--group-sections"
     result = CliRunner().invoke(main, ["leads-to", str(data("logs/nginx_shop.log.gz")), *flags])
-    assert "3 of 94 visits reached" in result.stderr
+    assert "3 of 75 visits reached" in result.stderr
     assert "as plain counts:\nvisits  path\n     3  /" in result.stdout
 
 

@@ -50,7 +50,7 @@ def test_sent_visits_come_out_of_watch(kafka, tmp_path):
     with started(kafka, "watch", "--view", "all") as watch:
         assert [watch.stdout.readline().split() for _ in range(3)] == [
             ["=", "shop", "all", "100.00%", "5", *path]
-            for path in (["/"], ["/", "→", "/cart"], ["/cart"])
+            for path in (["/"], ["/", ">", "/cart"], ["/cart"])
         ]
         kafka.run("send", "-", input='{"site": "shop", "pages": ["\\u001b[2J"]}\n' * 600)
         news = sorted(watch.stdout.readline().split() for _ in range(4))
@@ -70,6 +70,7 @@ def test_sent_visits_come_out_of_watch(kafka, tmp_path):
     assert {r["change"] for r in kafka.fold(kafka.topics.patterns)} == {"entered", "changed"}
     assert {line[0] for line in kafka.run("watch", "--once").stdout.splitlines()} == {"="}
 
+    assert kafka.run("watch", "--once", "--site", "shpo").stderr.endswith(" Did you mean shop?\n")
     mistyped = kafka.run("forget", "shpo")
     assert (mistyped.returncode, mistyped.stdout) == (1, "")
     assert mistyped.stderr.startswith("Error: no site 'shpo' has been mined; did you mean 'shop'?")
@@ -106,6 +107,7 @@ def test_clicks_get_their_site_however_the_file_was_saved(kafka, tmp_path):
     (tmp_path / "log.gz").write_bytes(gzip.compress(text.encode("utf-16")))
     sent = kafka.run("send", "--clicks", "--site", "shop", tmp_path / "log.gz")
     assert sent.stderr.startswith("Left out 1: a line is at most 400,000 bytes\nSent 2 lines")
+    assert "31 minutes" in sent.stderr and "`send` without --clicks" in sent.stderr
     expected = [{"site": "shop", "message": LINE.format(n)} for n in (0, 1)]
     assert list(map(json.loads, lines(kafka, kafka.topics.clicks))) == expected
 

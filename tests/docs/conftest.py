@@ -8,7 +8,7 @@ VISITS = (
     + 100 * [["/", "/guide", "/cart"]]
     + 100 * [["/", "/fees", "/cart", "/checkout"]]
     + 400 * [["/", "/fees", "/cart"]]
-    + 500 * [["/", "/settings/logo", "/fees"]]
+    + 500 * [["/", "/widgets/chat", "/fees"]]
 )
 
 

@@ -38,7 +38,7 @@ def test_the_rules_are_tried_on_a_file(terminal):
     assert json.loads(records[0])["pages"] == ["/", "/guide", "/cart", "/checkout"]
     assert len(records) == 1500
     patterns = terminal.run(mine).stdout
-    assert "/ > /fees\n" in patterns and "/settings" not in patterns
+    assert "/ > /fees\n" in patterns and "/widgets" not in patterns
 
 
 def test_the_results_are_those_shown(terminal):

@@ -40,7 +40,7 @@ def test_a_growing_log_comes_out_of_watch(terminal):
     # The second minute's clicks end the first one's visits.
     clicks = [(0, "/new"), (5, "/cart"), (100, "/later"), (200, "/later")]
     append_to_log(terminal, (line(p, 10**5 + at, address(n)) for at, p in clicks for n in range(9)))
-    eventually(lambda: bool(re.search(r"default window .* 9  /new → /cart\n", watched())))
+    eventually(lambda: bool(re.search(r"default window .* 9  /new > /cart\n", watched())))
 
     [shown] = [b.text for b in BLOCKS if (b.page, b.language) == ("operations.md", "json")]
     ready = next(text for text in logged().splitlines() if '"ready"' in text)

@@ -124,7 +124,19 @@ def test_a_bad_line_has_a_reason_that_does_not_copy_it(bad, reason):
 def test_a_flag_that_changes_nothing_says_so():
     assert "used as given" in run_visits("-", "--exclude-pages", "a", input="a b")[1]
     assert "used as given" in run_visits("-", "--visit-idle-minutes", "5", input="a b")[1]
-    assert "matched nothing" in run_visits("-", "--exclude-pages", "/a,/b", input=line("/a"))[1]
+    for pages, advice in (
+        ("/cart,/b", "For several pages, repeat the flag."),
+        ("/crat", "Did you mean /cart?"),
+    ):
+        report = run_visits("-", "--exclude-pages", pages, input=line("/cart"))[1]
+        assert f"matched nothing. {advice}" in report
+
+
+@pytest.mark.parametrize("content", ["home,search,cart\nhome,cart", "home,cart\nhome,faq,cart"])
+def test_pages_split_by_commas_are_told_how_to_be_split(content):
+    with pytest.raises(UserError, match="put spaces between its pages"):
+        visits_in(content)
+    assert "only spaces split pages" in run_visits("-", "--format", "plain", input=content)[1]
 
 
 def test_an_error_log_is_no_access_log():

@@ -51,6 +51,11 @@ def test_pasting_them_leaves_the_route_and_no_suspect():
     assert pasted(report) == []
 
 
+def test_what_a_quick_crawler_fetches_does_not_look_embedded():
+    crawl = [line(f"/docs/{at}", at, **LINKED) for at in range(30)]
+    assert "embedded" not in report_on(crawl)
+
+
 def test_the_api_reports_the_same_over_all_tasks_and_after_a_restart():
     pipeline = Pipeline()
     for number, text in enumerate(shop()):
@@ -97,7 +102,7 @@ def test_if_nearly_every_line_is_dropped_it_says_so():
         ("logs/vhost_combined_big5.log", 1, 0),
         ("logs/elastic_apache_combined.log.gz", 10_000, 900),
         ("logs/nasa_jul95_common.log.gz", 7_084, 700),
-        ("logs/nginx_shop.log.gz", 7_255, 80),
+        ("logs/nginx_shop.log.gz", 7_255, 70),
         ("events/nasa_19950801.tsv.gz", 30_969, 2_500),
         ("events/retentioneering_simple_shop.csv.gz", 35_381, 6_000),
     ],
@@ -116,6 +121,13 @@ def test_diginetica_is_asked_about_and_then_read():
     records, _ = run_visits(file, "--fields", "order=timeframe")
     first = ["9654", "33043", "32118", "12352", "35077", "36118", "81766", "129055", "31331"]
     assert first in [record["pages"][:9] for record in records]
+
+
+def test_the_shop_logs_logo_and_helper_frame_are_no_steps():
+    records, _ = run_visits(data("logs/nginx_shop.log.gz"))
+    pages = {page for record in records for page in record["pages"]}
+    assert "/basket/checkout" in pages
+    assert not pages & {"/settings/logo", "/amp-helper-frame.html", "/basket/cities"}
 
 
 def test_the_shop_log_gives_real_routes_at_the_second_try():

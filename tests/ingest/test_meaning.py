@@ -100,6 +100,30 @@ def test_rules_for_pages(flags, targets, pages):
     assert visits_in(walk(*targets), *flags.split()) == [pages]
 
 
+@pytest.mark.parametrize(
+    "target",
+    [
+        "/amp-helper-frame.html?appId=1",
+        "/push/amp-web-push-permission-dialog.html",
+        "/install-sw.html",
+        "/silent-check-sso.html",
+        "/settings/logo",
+        "/en/site/captcha?v=1",
+        "/users/7/avatar",
+        "/cities?__amp_source_origin=https%3A%2F%2Fshop.test",
+    ],
+)
+def test_a_known_part_of_a_page_is_no_step_unless_asked_for(target):
+    path = target.partition("?")[0]
+    assert visits_in(walk("/a", target)) == [["/a"]]
+    assert visits_in(walk("/a", target), "--include-pages", path) == [["/a", path]]
+
+
+def test_pages_that_only_sound_like_parts_stay():
+    pages = ["/wiki/Logo", "/films/avatar", "/settings/avatar", "/tag/captcha", "/amp-guide.html"]
+    assert visits_in(walk(*pages)) == [pages]
+
+
 def test_a_page_called_health_is_no_probe_if_a_link_led_to_it():
     assert visits_in([line("/health", referrer="https://news.test/")]) == [["/health"]]
 

@@ -88,7 +88,7 @@ def _describe(asked: dict[str, Any], patterns: "Patterns") -> str:
     question = overview_question(asked)
     what = (
         f"{question['only']} patterns of {question['min_length']} to {question['max_length']} "
-        f"pages that at least two visits hold, of {patterns.visits:,}"
+        f"pages that at least two visits hold, out of {counted(patterns.visits, 'visit')}"
     )
     if not len(patterns):
         return f"There are no {what}. Try --min-count 1 --top 50."

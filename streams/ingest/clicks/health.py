@@ -99,6 +99,8 @@ def warning(tally: Tally) -> str | None:
 
 
 def _suspects(tally: Tally, settings: Clicks) -> Iterator[Suspect]:
+    """Those that spoil paths the most come first."""
+
     def listing(kind: str, text: str, setting: str, found: Counter[str]) -> Iterator[Suspect]:
         already = list(getattr(settings, setting))
         if new := [page for page, _ in found.most_common(LISTED) if page not in already]:

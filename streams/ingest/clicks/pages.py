@@ -25,6 +25,14 @@ _ASSET = re.compile(rf"(?i)\.(?:{_ASSET_ENDINGS})$")
 _ASSET_FOLDERS = "images?|img|thumbs?|static|assets|api|ajax|_next|cdn-cgi|wp-json"
 _ASSET_FOLDER = re.compile(rf"(?i)/(?:{_ASSET_FOLDERS})(?:/|$)")
 _ENDS_LIKE_A_PAGE = re.compile(r"(?i)\.(?:[sx]?html?|php|aspx?|jsp|cfm)$")
+_PART_OF_A_PAGE = re.compile(
+    r"(?i)/(?:(?:amp-[\w-]{0,20}(?:frame|dialog)|helper-iframe|(?:install-)?(?:sw|service-?worker)"
+    r"|silent-(?:renew|refresh|check-sso))\.html"
+    # The last word alone would not do: /wiki/Logo and /films/avatar are pages.
+    r"|(?:settings?|site|theme|config)/(?:logo|favicon|captcha)"
+    r"|(?:users?|members?|accounts?|teams?|compan(?:y|ies))/\d+/(?:logo|avatar))$"
+)
+_AMP_FETCH = "__amp_source_origin="  # AMP adds it to what a page's components fetch
 _PROBE = re.compile(
     r"(?i)/(?:\.|(?:_*health[-_]?(?:z|check)|readyz|livez|server-status|nginx_status"
     r"|actuator)(?:/|$))"
@@ -42,16 +50,16 @@ class Page(NamedTuple):
     dropped: str | None = None
     is_action: bool = False
     # Page events name real pages, so these two hold only for a server's requests.
-    in_asset_folder: bool = False
+    may_be_asset: bool = False
     may_be_probe: bool = False
 
 
 class Pages:
     def __init__(self, settings: Clicks) -> None:
         self.settings = settings
-        self.actions = [(glob, _globs([glob])) for glob in settings.actions]
-        self.excluded = _globs(settings.exclude_pages)
-        self.included = _globs(settings.include_pages)
+        self.actions = [(glob, any_of([glob])) for glob in settings.actions]
+        self.excluded = any_of(settings.exclude_pages)
+        self.included = any_of(settings.include_pages)
         self.rewrites = [rewrite_rule(rule) for rule in settings.rewrite_pages]
         self._by_target = Memo(self._page)
         self.by_request = Memo(self._requested)
@@ -71,8 +79,9 @@ class Pages:
         """`target` is a path, a URL, or the name of an event or an item."""
         if target[0] == "/" or _URL.match(target):
             target, _, own_query = target.partition("#")[0].partition("?")
-            if self.settings.keep_query:
-                target += f"?{own_query or (query or '').removeprefix('?')}"
+            query = own_query or query or ""
+            if self.settings.keep_query or _AMP_FETCH in query:
+                target += f"?{query.removeprefix('?')}"
         return self._by_target[target]
 
     def _requested(self, line: str) -> tuple[str | None, Page]:
@@ -117,9 +126,13 @@ class Pages:
             return Page("", host, "excluded")
         if len(name) > MAX_PAGE_LENGTH:
             return Page("", host, "too large")
-        in_folder = suspect and _ASSET_FOLDER.match(path) and not _ENDS_LIKE_A_PAGE.search(path)
+        may_be_asset = suspect and (
+            (_ASSET_FOLDER.match(path) and not _ENDS_LIKE_A_PAGE.search(path))
+            or _PART_OF_A_PAGE.search(path)
+            or _AMP_FETCH in query
+        )
         may_be_probe = suspect and path.lower() in _PROBE_OR_PAGE
-        return Page(name, host, None, bool(action), bool(in_folder), may_be_probe)
+        return Page(name, host, None, bool(action), bool(may_be_asset), may_be_probe)
 
     def _action(self, page: str) -> str | None:
         for glob, pattern in self.actions:
@@ -177,7 +190,8 @@ def _escaped(text: str, reserved: str) -> str:
     )
 
 
-def _globs(globs: Sequence[str]) -> re.Pattern[str]:
+def any_of(globs: Sequence[str]) -> re.Pattern[str]:
+    """Matches the pages that these name, where `*` stands for anything."""
     spelled = [_path(glob) if glob[:1] == "/" and "?" not in glob else glob for glob in globs]
     patterns = [".*".join(map(re.escape, glob.split("*"))) + r"\Z" for glob in spelled]
     return re.compile("|".join(patterns) or "(?!)")

@@ -91,7 +91,7 @@ class Sieve:
             return page.dropped
 
         is_view, from_server = method in self.methods, method or status
-        if page.in_asset_folder and from_server and is_view:
+        if page.may_be_asset and from_server and is_view:
             return "asset"
         if request.destination in NOT_DOCUMENTS and not page.is_action:
             return "asset"

@@ -8,7 +8,7 @@ from typing import Any, Self
 Click = tuple[float, float, str, bool]  # time, order within that time, page, had a referrer
 
 LONG_VISIT = 20
-AT_ONCE_SECONDS = 2
+AT_ONCE_SECONDS = 3
 POLLS = 5
 STUDY_ALL_UNTIL, THEN_ONE_IN = 5_000, 16
 PAGES_KEPT = 2_000
@@ -55,13 +55,13 @@ class Tally:
         self.hits.update(times.keys())
         if pages.count(pages[0]) == 1:
             self.entries[pages[0]] += 1
-        self.at_once.update(
-            {
-                page
-                for (earlier, _, other, _), (time, _, page, referred) in pairwise(clicks)
-                if referred and page != other and time - earlier <= AT_ONCE_SECONDS
-            }
-        )
+        at_once = {
+            page
+            for (earlier, _, other, _), (time, _, page, referred) in pairwise(clicks)
+            if referred and page != other and time - earlier <= AT_ONCE_SECONDS
+        }
+        if len(at_once) < LONG_VISIT:  # more is a crawler's pace, over real pages
+            self.at_once.update(at_once)
         for page, moments in times.items():
             if len(moments) >= POLLS and _is_steady(moments):
                 self.polled[page] += len(moments)

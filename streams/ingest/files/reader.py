@@ -69,7 +69,13 @@ class Reader:
                 self.notes.append(
                     f"{first.file}: read as 'id count pages'; else use --format plain"
                 )
-            self.parts[DEFAULT_SITE].append(Traffic(read_sequences(chain([first], blocks), format)))
+            visits = read_sequences(chain([first], blocks), format)
+            is_unsplit = len(visits.rows.label) == visits.total
+            if is_unsplit and any(re.search("[,;|]", page) for page in visits.pages):
+                self.notes.append(
+                    f"Warning: {first.file}: each line is one page, as only spaces split pages."
+                )
+            self.parts[DEFAULT_SITE].append(Traffic(visits))
 
     @cached_property
     def clicks(self) -> "ClickFiles":

@@ -12,6 +12,7 @@ from streams.ingest.formats.fields import Names, locate
 
 DELIMITERS = ",;\t|"
 MAX_TITLE_LINES = 20
+IF_VISITS = ".\nIf each line is a visit, put spaces between its pages and use --format plain."
 ROW_ORDER = "row"  # fields=order=row: the rows are in order as they stand
 
 
@@ -42,7 +43,8 @@ def find_header(lines: Sequence[str], chosen: Names) -> Header | None:
 
 def read_csv(first: Block, rest: Iterable[Block], chosen: Names) -> Table:
     top = first.lines()
-    header = find_header(top, chosen) or _first_line(top)
+    known = find_header(top, chosen)
+    header = known or _first_line(top)
     positions = _choose(first.file, header.names, chosen)
     lines = (f"{line}\n" for block in chain([first], rest) for line in block.decoded().lines())
     for _ in range(header.lines_above + 1):
@@ -50,7 +52,8 @@ def read_csv(first: Block, rest: Iterable[Block], chosen: Names) -> Table:
     cells: dict[str, list[str]] = {role: [] for role in positions}
     columns = [(cells[role].append, position) for role, position in positions.items()]
     numbers = []
-    for number, row in _rows(first.file, lines, header, first.first_line + header.lines_above):
+    header_line = first.first_line + header.lines_above
+    for number, row in _rows(first.file, lines, header, header_line, "" if known else IF_VISITS):
         numbers.append(number)
         for append, position in columns:
             append(row[position].strip())
@@ -65,7 +68,7 @@ def _first_line(lines: Sequence[str]) -> Header:
 
 
 def _rows(
-    file: str, lines: Iterator[str], header: Header, header_line: int
+    file: str, lines: Iterator[str], header: Header, header_line: int, advice: str
 ) -> Iterator[tuple[int, list[str]]]:
     csv.field_size_limit(MAX_LINE_LENGTH)
     width, number = len(header.names), header_line + 1
@@ -75,7 +78,7 @@ def _rows(
             if len(row) > width and any(row[width:]):
                 raise UserError(
                     f"{file}:{number}: {len(row)} cells under {width} column names; "
-                    f"put quotes around a cell that holds {header.delimiter!r}"
+                    f"put quotes around a cell that holds {header.delimiter!r}{advice}"
                 )
             if "".join(row).strip() and row != header.names:
                 yield number, row if len(row) >= width else row + [""] * width

@@ -5,7 +5,7 @@ from typing import Any
 
 from streams.errors import UserError
 from streams.ingest.clicks.stitching import SESSION
-from streams.ingest.files.table_files import ROW_ORDER, Table, quoted
+from streams.ingest.files.table_files import IF_VISITS, ROW_ORDER, Table, quoted
 from streams.ingest.files.table_times import read_times
 from streams.ingest.formats.fields import BLANK, FITS, Request, chosen_names, picker
 from streams.ingest.settings import Clicks
@@ -43,7 +43,7 @@ def settle_roles(table: Table, settings: Clicks) -> Table:
             raise UserError(
                 f"{table.file}: no column is known to hold the {role}; "
                 f"add --fields {role}=NAME with one of {quoted(table.header)}, "
-                "or a header row if the file lacks one"
+                f"or a header row if the file lacks one{IF_VISITS}"
             )
     return table._replace(names=names, cells={role: cells[role] for role in names})
 
