@@ -12,36 +12,39 @@ from mining import Visits, WindowMiner, mine
 SUPPORT = 0.01
 
 
-def remine(window, batches, support=SUPPORT):
-    """The time of `mine`, after checking that the window agrees with it."""
-    seconds, expected = best_of(2, partial(mine, Visits.join(batches), support, threads=1))
-    if list(window.patterns()) != list(expected):
-        raise AssertionError("the window differs from mining it again")
-    return seconds
-
-
 def update(window, panes, batch, leaving):
     panes.append(window.add(batch))
     for _ in range(leaving):
         window.remove(panes.popleft())
+    return window.patterns()
+
+
+def updates(first, later, leaving, support):
+    """Fill a window with the `first` batches. Then the time and answer for each later one."""
+    window = WindowMiner(support)
+    panes = deque(map(window.add, first))
     window.patterns()
+    for batch in later:
+        yield timed(partial(update, window, panes, batch, leaving))
 
 
 def run(name, first, later, leaving=1, support=SUPPORT):
-    """Fill a window with the `first` batches, then time an update with each later one."""
-    window = WindowMiner(support)
-    panes, held = deque(map(window.add, first)), deque(first)
-    window.patterns()
-    times = []
-    for batch in later:
-        seconds, _ = timed(partial(update, window, panes, batch, leaving))
-        held.append(batch)
-        for _ in range(leaving):
-            held.popleft()
-        times.append((seconds, remine(window, list(held), support)))
-    updating, mining = np.array(times).T
-    ratios = f"{mining.sum() / updating.sum():.1f}", f"{(updating / mining).max():.2f}"
-    row(name, f"{window.visits:,}", ms(mining.mean()), ms(updating.mean()), *ratios)
+    """Updates are timed in a row, as in use, and again cold: each straight after a re-mine."""
+    later = list(later)
+    in_a_row = [seconds for seconds, _ in updates(first, later, leaving, support)]
+    cold, mining = [], []
+    for done, (seconds, found) in enumerate(updates(first, later, leaving, support), 1):
+        held = Visits.join((first + later[:done])[done * leaving :])
+        again, expected = best_of(2, partial(mine, held, support, threads=1))
+        if list(found) != list(expected):
+            raise AssertionError("the window differs from mining it again")
+        cold.append(seconds)
+        mining.append(again)
+    ratios = (f"{sum(mining) / sum(times):.1f}" for times in (in_a_row, cold))
+    worst = (np.maximum(in_a_row, cold) / mining).max()
+    row(
+        name, f"{held.total:,}", ms(np.mean(mining)), ms(np.mean(in_a_row)), *ratios, f"{worst:.2f}"
+    )
 
 
 def cut_up(visits, size, order=None):
@@ -77,9 +80,8 @@ def main():
     for batch in warm:  # loads every kernel
         update(window, deque(), batch, 0)
 
-    heading(
-        "Update", "Window", "Mining again, ms", "Update, ms", "Ratio", "Worst update, in re-mines"
-    )
+    ratios = "Ratio", "Ratio, cold", "Worst update, in re-mines"
+    heading("Update", "Window", "Mining again, ms", "Update, ms", *ratios)
     paper = Visits.of(quest(2_750_000, 30, mean_length=10, pattern_length=5))
     parts = cut_up(paper, 20_000, np.arange(220_000))
     run("Quest, 10% insert", parts[:10], parts[10:], leaving=0)
