@@ -83,10 +83,8 @@ def prefetch(_typing: Any, values: Any, at: Any) -> Any:
     """Start to bring `values[at]` into the cache. Any `at` is safe."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address, int32 = (
-            _address(context, builder, values, arguments, ir.IntType(8)),
-            ir.IntType(32),
-        )
+        int32 = ir.IntType(32)
+        address = _address(context, builder, values, arguments, ir.IntType(8))
         shape = ir.FunctionType(ir.VoidType(), [address.type, int32, int32, int32])
         fetch = builder.module.declare_intrinsic("llvm.prefetch", [address.type], shape)
         for_reading, into_every_level, as_data = int32(0), int32(3), int32(1)
