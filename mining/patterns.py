@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mining.compiled import Longs
-from mining.rows import Rows, row_numbers, take
+from mining.rows import Rows, row_numbers, take, used_labels
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -65,9 +65,7 @@ class Patterns:
 
     @cached_property
     def used_labels(self) -> Longs:
-        is_used = np.zeros(len(self.pages), np.bool_)
-        is_used[self.rows.label] = True
-        return np.flatnonzero(is_used)
+        return used_labels(self.rows, len(self.pages))
 
     def select(self, chosen: ArrayLike) -> "Patterns":
         """The rows that a mask or row numbers choose."""

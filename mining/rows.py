@@ -58,6 +58,13 @@ def concatenate(parts: Sequence[Rows]) -> Rows:
     )
 
 
+def used_labels(rows: Rows, labels: int) -> Longs:
+    """Those of so many labels that any row has, in order."""
+    is_used = np.zeros(labels, np.bool_)
+    is_used[rows.label] = True
+    return np.flatnonzero(is_used)
+
+
 def row_numbers(rows: Rows, chosen: ArrayLike) -> Longs:
     """A mask or row numbers as `take` needs them; it checks no bounds itself."""
     chosen = np.asarray(chosen)

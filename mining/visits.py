@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from mining import frames, packing
 from mining.compiled import Ints
-from mining.rows import Rows, concatenate, row_numbers, starts_of, take
+from mining.rows import Rows, concatenate, row_numbers, starts_of, take, used_labels
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -93,11 +93,12 @@ class Visits:
 
     def compacted(self) -> "Visits":
         """The same visits, without the pages that none of them has."""
-        used = np.bincount(self.rows.label, minlength=len(self.pages)) > 0
-        if used.all():
+        used = used_labels(self.rows, len(self.pages))
+        if len(used) == len(self.pages):
             return self
-        label = (np.cumsum(used) - 1).astype(np.int32)[self.rows.label]
-        pages = [self.pages[old] for old in np.flatnonzero(used).tolist()]
+        new_label = np.zeros(len(self.pages), np.int32)
+        new_label[used] = np.arange(len(used))
+        pages, label = [self.pages[old] for old in used.tolist()], new_label[self.rows.label]
         return Visits(pages, self.rows._replace(label=label))
 
     def __iter__(self) -> Iterator[tuple[Any, ...]]:

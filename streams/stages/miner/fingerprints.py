@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.rows import Rows
+from mining.rows import Rows, used_labels
 
 
 def fingerprints(pages: Sequence[str], rows: Rows) -> NDArray[np.uint64]:
@@ -24,7 +24,7 @@ def fingerprints(pages: Sequence[str], rows: Rows) -> NDArray[np.uint64]:
 
 def of_pages(function: Callable[[str], int], pages: Sequence[str], rows: Rows) -> NDArray[np.int64]:
     """The function's value at every step of every row. It is called once for each page in use."""
-    used = np.flatnonzero(np.bincount(rows.label))
+    used = used_labels(rows, len(pages))
     value = np.zeros(len(pages), np.int64)
     value[used] = [function(pages[label]) for label in used.tolist()]
     return value[rows.label]
