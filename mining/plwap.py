@@ -140,9 +140,7 @@ def _link_ancestors(tree: PlwapTree, latest: Ints) -> None:
         tree.end[tree.parent[node]] = max(tree.end[tree.parent[node]], tree.end[node])
     tree.above[ROOT] = ROOT
     for node in range(1, size):
-        last = latest[tree.label[node]]
-        further = tree.above[last]
-        above = last if tree.end[last] > node else further
+        above = latest[tree.label[node]]
         while tree.end[above] <= node:
             above = tree.above[above]
         tree.above[node], latest[tree.label[node]] = above, node

@@ -5,15 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mining.compiled import Ints, Longs, kernel, long, step
-from mining.fsp import (
-    NONE,
-    OPEN,
-    Desk,
-    Walk,
-    branch,
-    goes_deeper,
-    width,
-)
+from mining.fsp import NONE, OPEN, Desk, Walk, branch, goes_deeper, width
 from mining.instructions import in_huge_pages
 from mining.narrow import grow_narrow
 from mining.plwap import Header, PlwapTree
@@ -123,10 +115,9 @@ def suffixes(walk: Walk, forest: Forest, node: int, new_label: Ints) -> Spans:
         new_label[forest.place_of[walk.new[child["first"] + place]["label"]]] = place
 
     own = forest.place_of[child["label"]]
-    first_root = forest.header.start[own]
-    roots = forest.header.node[
-        first_root : first_root if child["settled"] else forest.header.start[own + 1]
-    ]
+    roots = forest.header.node[forest.header.start[own] : forest.header.start[own + 1]]
+    if child["settled"]:
+        roots = roots[:0]
     most = size = 0
     for root in roots:
         most += tree.first_row[tree.end[root]] - tree.first_row[root]

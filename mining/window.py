@@ -65,8 +65,7 @@ class WindowMiner:
     def add(self, batch: AnyVisits) -> Pane:
         """Insert a batch, and return the pane by which to remove it."""
         batch = Visits.of(batch)
-        rows = distinct(batch.rows, len(batch.pages))
-        count = count_labels(rows, len(batch.pages))
+        rows, count = _distinct_and_counted(batch)
         if not count.all():
             return self.add(batch.compacted())
         labels = self._census.labels(batch.pages)
@@ -97,8 +96,7 @@ class WindowMiner:
         visits = gather(panes)
         for pane in panes:
             del self._labels[pane], self._counts[pane]
-        rows = distinct(visits.rows, len(visits.pages))
-        count = count_labels(rows, len(visits.pages))
+        rows, count = _distinct_and_counted(visits)
         return self._store(rows, self._census.labels(visits.pages), count)
 
     def patterns(self) -> Patterns:
@@ -159,3 +157,9 @@ class WindowMiner:
         keep_at = part_of(least, self._band)
         open_at = (least + keep_at + 1) // 2
         return Rule(open_at, keep_at, self.limits.longest, keeps_border=True, is_recount=True)
+
+
+def _distinct_and_counted(visits: Visits) -> tuple[Rows, Longs]:
+    """The rows for a pane, and how many of its visits hold each page."""
+    rows = distinct(visits.rows, len(visits.pages))
+    return rows, count_labels(rows, len(visits.pages))
