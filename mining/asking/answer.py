@@ -46,7 +46,7 @@ class Covered:
 
 @dataclass(kw_only=True)
 class Answer(Covered):
-    """If `partial`, a part of the span that was asked for is not held, and `notes` say which."""
+    """If `partial`, a part of the span that was asked for is left out, and `notes` say which."""
 
     site: str | None
     partial: bool

@@ -25,7 +25,7 @@ from mining.asking.page_names import (
     suggestion,
 )
 from mining.asking.regrouping import Regrouping
-from mining.asking.source import Source
+from mining.asking.source import Live, Source
 from mining.jit.kernels import Flags, Longs
 from mining.matching import keep_rows
 from mining.rows import look_up
@@ -265,11 +265,9 @@ class Selection:
         if not live or (self._since is None and self._until is None):
             return None
         whole_since = max(live.whole_since, live.held_since)
-        if self._since is None and (self._until or 0) <= live.window.since:
-            return (
-                f"With no since, this covers the window, which begins {moment(live.window.since)}."
-            )
-        if self._since is None or self._since >= whole_since:
+        if self._since is None:
+            return _note_on_window(live, self._until or 0)
+        if self._since >= whole_since:
             return None
         return f"Part of this span is not held: the visits are whole from {moment(whole_since)} on."
 
@@ -285,6 +283,14 @@ class Selection:
             else self.source.why_dropped(name) or note_on_unknown(name, stored)
             for name in list(dict.fromkeys(unknown))[:MAX_NOTED_PAGES]
         ]
+
+
+def _note_on_window(live: Live, until: float) -> str | None:
+    """For an `until` with no `since`, which reads as if it took in all that came before."""
+    note = f"With no since, this covers only the window, which begins {moment(live.window.since)}."
+    if any(group.since < until for group in live.history):
+        return f"{note} To add the older visits, set since to {moment(live.held_since)}."
+    return f"{note} No visit before until is held." if until <= live.window.since else None
 
 
 def _by_tag(conditions: Conditions) -> dict[str, tuple[list[str], list[str]]]:

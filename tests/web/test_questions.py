@@ -183,12 +183,24 @@ def test_a_span_that_is_not_held_says_so_and_blames_no_page():
     for span, visits, note in [
         ({"since": 0, "until": NOON - HOUR}, 0, "the visits are whole from 2026-03-04T12:00:50Z"),
         ({"since": NOON + 49}, 100, "the visits are whole from 2026-03-04T12:00:50Z"),
-        ({"until": NOON - HOUR}, 0, "With no since, this covers the window"),
+        ({"until": NOON - HOUR}, 0, "No visit before until is held."),
     ]:
         answer = served.ask("funnel", page="a", **span)
         assert (answer["visits"], answer["partial"], len(answer["notes"])) == (visits, True, 1)
         assert note in answer["notes"][0]
     assert not served.ask("funnel", page="a", since=NOON + 50)["partial"]
+
+
+def test_an_until_alone_names_the_since_that_reaches_the_older_visits():
+    served = Served(window_visits=100)
+    served.add(["ab"] * 150, at=[NOON + second for second in range(150)])
+    for until, in_window, held in [(NOON + 20, 0, 20), (NOON + 60, 10, 60)]:
+        answer = served.ask("funnel", page="a", until=until)
+        assert (answer["visits"], answer["partial"]) == (in_window, True)
+        advice, _, since = answer["notes"][0].rstrip(".").rpartition(" ")
+        assert advice.endswith("To add the older visits, set since to")
+        answer = served.ask("funnel", page="a", since=since, until=until)
+        assert (answer["visits"], answer["notes"]) == (held, [])
 
 
 def test_slips_in_naming_pages(shop):
