@@ -84,13 +84,22 @@ export const percentField = (label, name, usual) =>
     }),
   );
 
+const SECONDS_IN = { s: 1, m: 60, h: 3600, d: 86_400, w: 604_800 };
+
+/** In milliseconds, from any form that the API takes: how long ago, Unix time, or RFC 3339. */
+function timeOf(value) {
+  const [, length, unit] = value.match(/^([\d.]+)([smhdw])$/) ?? [];
+  if (unit) return Date.now() - 1000 * length * SECONDS_IN[unit];
+  return Number(value) ? 1000 * value : Date.parse(value);
+}
+
 /** A time of the address. It is shown on this browser's clock, and kept in UTC. */
 export function timeField(label, name) {
   const limits = { min: "1970-01-02T00:00", max: "2999-12-31T23:59" };
   const input = h("input", { type: "datetime-local", name, ...limits });
   function show(value) {
-    const time = value && Number(value) ? 1000 * value : Date.parse(value);
-    return Number.isNaN(time) ? "" : localTime(time).slice(0, 16);
+    const time = new Date(timeOf(value));
+    return Number.isNaN(+time) ? "" : localTime(time).slice(0, 16);
   }
   const read = () =>
     input.validity.valid ? input.value && new Date(input.value).toISOString() : undefined;

@@ -3,6 +3,7 @@
 import re
 from math import comb
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.web.explorer.driving import send
@@ -33,6 +34,15 @@ def test_a_time_can_be_typed_and_applies_at_once(explore):
     ui.keys.type("030420260930P")
     ui.link("Visits").click()
     expect(ui.about).to_contain_text("150 visits")
+
+
+@pytest.mark.parametrize("worker", ["serve"], indirect=True)
+def test_a_length_of_time_before_now_is_shown_as_its_moment(explore):
+    ui = explore("site=shop&view=patterns&since=14d&until=90m")
+    ui.page.clock.set_fixed_time("2026-03-15T12:00:00Z")
+    ui.page.reload()
+    expect(ui.page.get_by_label("From")).to_have_value("2026-03-01T17:30")
+    expect(ui.page.get_by_label("Until")).to_have_value("2026-03-15T16:00")
 
 
 def test_an_exact_name_wins_and_a_slip_gets_a_link(explore):
