@@ -44,6 +44,11 @@ def test_lines_and_characters_survive_the_edges_of_blocks(monkeypatch):
         visits_in("1 -1 -2\r\n" * 50 + "1 2 -1 -2", "--format", "spmf")
 
 
+def test_sites_come_by_name_whichever_is_read_first():
+    visits = "".join(f'{{"site": "{site}", "pages": ["/"]}}\n' for site in "bcab")
+    assert [record["site"] for record in run_visits("-", input=visits)[0]] == list("abbc")
+
+
 def test_format_settles_doubt():
     records, report = run_visits("-", input="1 2 3 4\n5 1 6")
     assert [record["pages"] for record in records] == [["3", "4"], ["6"]]

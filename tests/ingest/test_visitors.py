@@ -104,7 +104,7 @@ def test_parts_of_a_site_join_their_domain():
         "a.test"
     }
     apart = ["blog.a.test", "pay.example", "checkout.co.uk"]
-    assert sites_of(apart) == apart
+    assert sites_of(apart) == sorted(apart)
 
 
 def test_join_hosts_joins_any_others():

@@ -130,14 +130,14 @@ class Reader:
         return "clicks" in vars(self)
 
     def sites(self, with_ids: bool = True) -> dict[str, Visits]:
-        """Visits stitched from clicks come in the order of their ends, others as they were read.
+        """By name. Visits stitched from clicks come in the order of their ends, others as read.
 
         The former get ids only if asked: they are already counted once.
         """
         if self.has_clicks:
             for site, visits in self.clicks.visits(with_ids or bool(self.parts)):
                 self.parts[site].append(visits)
-        joined = {site: Visits.join(parts).once_by_id() for site, parts in self.parts.items()}
+        joined = {site: Visits.join(self.parts[site]).once_by_id() for site in sorted(self.parts)}
         return {site: visits for site, visits in joined.items() if visits.total}
 
 
