@@ -20,8 +20,8 @@ from streams.cli.questions import Values, answering, with_parameters
 from streams.config.flags import with_settings
 from streams.config.settings import Settings
 from streams.errors import UserError
+from streams.ingest.files.visit_json import as_lines
 from streams.ingest.files.visit_tables import write_parquet
-from streams.ingest.records import format_visit, records_of
 from streams.runtime.serving import own_url
 from streams.web.client import RunningSite
 
@@ -60,7 +60,7 @@ def command(
         else:
             total = 0
             for visits in slices:
-                file.writelines(map(format_visit, records_of(site, visits)))
+                file.writelines(as_lines(site, visits))
                 total += visits.total
     note(f"Exported {counted(total, 'visit')}.")
 

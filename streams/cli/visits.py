@@ -1,7 +1,6 @@
 """`wornpath visits`: the question's command, which by default prints visit records."""
 
 from dataclasses import asdict
-from itertools import islice
 
 import click
 
@@ -12,7 +11,6 @@ from mining.asking.source import Source
 from mining.questions.visits import Behind, VisitList, as_seen, list_visits
 from streams.cli.printing import note
 from streams.cli.questions import Asked, command_of
-from streams.ingest.records import format_visit, records_of
 from streams.rendering import json_text, printable
 
 HELP = """Print the visits that hold a path, or all, one record a line.
@@ -28,6 +26,8 @@ def _print_records(asked: Asked) -> None:
         answer = asked.answer()
         note(f"These are {len(answer.records):,} of {counted(answer.total, 'visit')}.")
         return _print_listed(answer)
+    from streams.ingest.files.visit_json import as_lines
+
     files, values = asked.files, asked.values
     files.health = True
     scope, offset = take_scope(values), values.get("offset", 0)
@@ -43,8 +43,7 @@ def _print_records(asked: Asked) -> None:
             visits = as_seen(selection, rows)
             for line in selection.about()["notes"]:
                 note(printable(line))
-        records = (record for record in records_of(site, visits) if record.pages)
-        output.writelines(map(format_visit, islice(records, offset, end)))
+        output.writelines(as_lines(site, visits, slice(offset, end)))
     return output.flush()
 
 

@@ -7,7 +7,6 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
 from typing import Annotated, Any, NamedTuple
 
 import msgspec
@@ -151,9 +150,3 @@ def decode_json(decode: Callable[[Any], Any], line: Any) -> Any:
         raise Unreadable("not JSON", "the text is not UTF-8") from None
     except RecursionError:
         raise Unreadable("too large", "the JSON is nested too deeply") from None
-
-
-def format_visit(visit: Visit) -> bytes:
-    """A line that `parse_visit` reads back."""
-    time: Any = None if visit.time is None else datetime.fromtimestamp(visit.time, UTC)
-    return msgspec.json.encode(msgspec.structs.replace(visit, time=time)) + b"\n"

@@ -1,9 +1,10 @@
 """Work on many rows, a piece at a time, so that it stays in the cache and uses several cores."""
 
 import os
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,20 @@ THREADS = min(os.cpu_count() or 1, 4)  # past this, they only wait for the inter
 PIECE = 1 << 15
 
 Arrays = dict[str, NDArray[Any]]
+Piece = TypeVar("Piece")
+Result = TypeVar("Result")
+
+
+def in_threads(work: Callable[[Piece], Result], pieces: Iterable[Piece]) -> Iterator[Result]:
+    """As `map`, with a few pieces under way. A pool's own `map` would take them all at once."""
+    waiting: deque[Future[Result]] = deque()
+    with ThreadPoolExecutor(THREADS) as pool:
+        for piece in pieces:
+            waiting.append(pool.submit(work, piece))
+            if len(waiting) > THREADS + 1:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
 
 
 def in_pieces(work: Callable[[int, int], Arrays], rows: int, room: int) -> Arrays:

@@ -3,7 +3,7 @@
 import io
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING
@@ -14,6 +14,7 @@ from mining import Visits
 from streams.config.clicks import Clicks
 from streams.errors import UserError
 from streams.ingest.clicks.ingest_stats import IngestStats
+from streams.ingest.clicks.pieces import in_threads
 from streams.ingest.files import text
 from streams.ingest.files.guess import guess_format
 from streams.ingest.files.sequences import read_sequences
@@ -30,8 +31,11 @@ if TYPE_CHECKING:
     from streams.ingest.files.click_files import ClickFiles
 
 RECORDS_AT_ONCE = 500  # a bad or blank line slows the reading of these, and no others
+BY_COLUMN_BYTES = 2 << 20  # a smaller block of records is read sooner than Arrow is imported
 _VISIBLE = re.compile(rb"\S")
 _ARRAY = re.compile(rb"\s*\[\s*[{\[]")
+
+Part = tuple[str, Visits] | text.Block  # a site's table, or records to be read one by one
 
 
 class Reader:
@@ -62,7 +66,10 @@ class Reader:
             return
         from streams.ingest.files import visit_tables
 
-        for part in visit_tables.parts_of(path, source):
+        self._add_parts(visit_tables.parts_of(path, source))
+
+    def _add_parts(self, parts: Iterable[Part]) -> None:
+        for part in parts:
             if isinstance(part, text.Block):
                 self._add_records(part)
             else:
@@ -82,8 +89,7 @@ class Reader:
         elif format == "log":
             self.clicks.add_log(chain([first], blocks))
         elif format == "visits":
-            for block in chain([first], blocks):
-                self._add_records(block)
+            self._add_parts(chain.from_iterable(in_threads(_parts_of, chain([first], blocks))))
         else:
             if format == "papers" and not self.format:
                 self.notes.append(
@@ -139,6 +145,14 @@ class Reader:
                 self.parts[site].append(visits)
         joined = {site: Visits.join(self.parts[site]).once_by_id() for site in sorted(self.parts)}
         return {site: visits for site, visits in joined.items() if visits.total}
+
+
+def _parts_of(records: text.Block) -> Sequence[Part]:
+    if len(records.content) < BY_COLUMN_BYTES:
+        return [records]
+    from streams.ingest.files.visit_json import from_lines
+
+    return from_lines(records) or [records]
 
 
 def _array_as_lines(blocks: list[text.Block]) -> text.Block:

@@ -8,11 +8,12 @@ from pyarrow import compute
 
 from mining import Visits
 from mining.ids import ids_of
-from mining.jit.kernels import Floats, Longs
+from mining.jit.kernels import Floats, Longs, Reals
 from mining.rows import Rows, starts_of
 from mining.tags import MAX_CHARACTERS, MAX_TAGS, Tag
 from mining.times import YEAR_5000
 from streams.ingest.records import (
+    DEFAULT_SITE,
     MAX_ID_LENGTH,
     MAX_PAGE_LENGTH,
     MAX_PAGES,
@@ -32,6 +33,7 @@ SCHEMA = pyarrow.schema(
 )
 _SMALL_BYTES = MAX_VISIT_BYTES // 40  # of pages, which fit with any escapes, times and tags
 _MOST_SECONDS = 1e9
+_FEW_SITES = 20  # each takes a pass over the rows
 
 
 def as_arrow(site: str, visits: Visits) -> Any:
@@ -73,32 +75,51 @@ def _texts(texts: Any) -> Any:
     return pyarrow.array(list(texts), pyarrow.string())
 
 
-class _Doubtful(Exception):
-    """The rows may break a rule of visit records."""
+class Doubtful(Exception):
+    """The rows may break a rule of visit records, so each must be read as one."""
 
 
-def from_arrow(batch: Any) -> tuple[str, Visits] | None:
-    """One site's visits. None unless they are as `as_arrow` writes, and well within all limits."""
+def from_arrow(batch: Any) -> list[tuple[str, Visits]] | None:
+    """Each site's visits. None unless they are as `as_arrow` writes, and well within all limits."""
     try:
-        _expect(batch.schema.equals(SCHEMA) and len(batch))
-        site, *others = batch["site"].unique().to_pylist()
-        _expect(not others and SITE_NAME.match(site or ""))
-        pages, rows = _steps(batch["pages"])
-        time, elapsed = _times(batch["time"]), _elapsed(batch["elapsed"], rows.start)
-        ids = _within(batch["id"], MAX_ID_LENGTH).fill_null("").to_pylist()
-        tags = _tags(batch["tags"])
-    except (_Doubtful, UnicodeError):
+        expect(batch.schema.equals(SCHEMA))
+        time = pyarrow.array(as_seconds(batch["time"]))
+        return tables_of(batch.set_column(SCHEMA.names.index("time"), "time", time))
+    except (Doubtful, UnicodeError):
         return None
-    return site, Visits(pages, rows, time, elapsed, tags, ids_of(ids) if any(ids) else None)
 
 
-def _expect(condition: object) -> None:
+def tables_of(batch: Any) -> list[tuple[str, Visits]]:
+    """From rows of `SCHEMA` whose times are seconds. Raises `Doubtful`."""
+    site = batch["site"].fill_null(DEFAULT_SITE)
+    names = site.unique().to_pylist()
+    expect(len(names) <= _FEW_SITES and all(map(SITE_NAME.match, names)))
+    if len(names) == 1:
+        return [(names[0], _table(batch))]
+    return [(name, _table(batch.filter(compute.equal(site, name)))) for name in names]
+
+
+def as_seconds(times: Any) -> Reals:
+    """From timestamps of `SCHEMA`. A null is NaN."""
+    seconds: Reals = np.asarray(times.cast(pyarrow.int64())) / 1e6
+    return seconds
+
+
+def expect(condition: object) -> None:
     if not condition:
-        raise _Doubtful
+        raise Doubtful
+
+
+def _table(batch: Any) -> Visits:
+    pages, rows = _steps(batch["pages"])
+    time, elapsed = _times(batch["time"]), _elapsed(batch["elapsed"], rows.start)
+    ids = _within(batch["id"], MAX_ID_LENGTH).fill_null("").to_pylist()
+    tags = _tags(batch["tags"])
+    return Visits(pages, rows, time, elapsed, tags, ids_of(ids) if any(ids) else None)
 
 
 def _within(texts: Any, most_bytes: int) -> Any:
-    _expect((compute.max(compute.binary_length(texts)).as_py() or 0) <= most_bytes)
+    expect((compute.max(compute.binary_length(texts)).as_py() or 0) <= most_bytes)
     return texts
 
 
@@ -110,16 +131,16 @@ def _lengths(lists: Any) -> Longs:
 def _steps(column: Any) -> tuple[list[str], Rows]:
     lengths, steps = _lengths(column), column.flatten().dictionary_encode()
     pages = _within(steps.dictionary, MAX_PAGE_LENGTH).to_pylist()
-    _expect(all(pages) and not steps.null_count and 0 < lengths.min() <= lengths.max() <= MAX_PAGES)
+    expect(all(pages) and not steps.null_count and 0 < lengths.min() <= lengths.max() <= MAX_PAGES)
     label, start = np.array(steps.indices, np.int32), starts_of(lengths)
     sizes = np.asarray(compute.binary_length(steps.dictionary)).take(label)
-    _expect(np.add.reduceat(sizes, start[:-1], dtype=np.int64).max() <= _SMALL_BYTES)
+    expect(np.add.reduceat(sizes, start[:-1], dtype=np.int64).max() <= _SMALL_BYTES)
     return pages, Rows(label, start, np.ones(len(lengths), np.int64))
 
 
 def _times(column: Any) -> Any:
-    time = np.asarray(column.cast(pyarrow.int64())) / 1e6
-    _expect(not ((time < 0) | (time >= YEAR_5000)).any())
+    time = np.array(column)
+    expect(not ((time < 0) | (time >= YEAR_5000)).any())
     return None if np.isnan(time).all() else time
 
 
@@ -127,11 +148,11 @@ def _elapsed(column: Any, start: Longs) -> Floats | None:
     lengths, is_timed = np.diff(start), np.asarray(column.is_valid())
     if not is_timed.any():
         return None
-    _expect(np.array_equal(_lengths(column), lengths * is_timed))
+    expect(np.array_equal(_lengths(column), lengths * is_timed))
     given = np.asarray(column.flatten())
     rise = np.diff(given, prepend=0)
     rise[starts_of(lengths[is_timed])[:-1]] = 0
-    _expect(((given >= 0) & (given < _MOST_SECONDS) & (rise >= 0)).all())
+    expect(((given >= 0) & (given < _MOST_SECONDS) & (rise >= 0)).all())
     elapsed = np.full(start[-1], np.nan, np.float32)
     elapsed[is_timed.repeat(lengths)] = given
     return elapsed
@@ -139,17 +160,15 @@ def _elapsed(column: Any, start: Longs) -> Floats | None:
 
 def _tags(column: Any) -> dict[str, Tag]:
     offsets = np.asarray(column.offsets)
-    names, values = (
-        own[offsets[0] : offsets[-1]].dictionary_encode(null_encoding="encode")
-        for own in (column.keys, column.items)
-    )
-    _expect(len(names.dictionary) <= MAX_TAGS)
-    texts = _within(values.dictionary, MAX_CHARACTERS)
+    names = column.keys[offsets[0] : offsets[-1]].dictionary_encode()
+    values = _within(column.items[offsets[0] : offsets[-1]], MAX_CHARACTERS)
+    expect(len(names.dictionary) <= MAX_TAGS)
     row, tags = np.arange(len(column)).repeat(np.diff(offsets)), {}
     for number, name in enumerate(_within(names.dictionary, MAX_CHARACTERS).to_pylist()):
-        is_own = np.asarray(names.indices) == number
-        used, own = np.unique(np.asarray(values.indices)[is_own], return_inverse=True)
-        index = np.full(len(column), len(used), np.int32)
-        index[row[is_own]] = own
-        tags[name] = Tag.of([*texts.take(used).to_pylist(), None], index)
+        at = np.flatnonzero(np.asarray(names.indices) == number)
+        expect(np.diff(own_row := row.take(at)).all())  # or a visit has the tag twice
+        own = values.take(at).dictionary_encode(null_encoding="encode")
+        index = np.full(len(column), len(own.dictionary), np.int32)
+        index[own_row] = np.asarray(own.indices)
+        tags[name] = Tag.of([*own.dictionary.to_pylist(), None], index)
     return tags

@@ -31,7 +31,10 @@ def parts_of(file: str, source: str | IO[bytes]) -> Iterator[tuple[str, Visits] 
     columns = [name for name in SCHEMA.names if name in parquet.schema_arrow.names]
     try:
         for batch in parquet.iter_batches(BATCH_ROWS, columns=columns):
-            yield from_arrow(batch) or Block(file, first, _as_lines(batch))
+            if tables := from_arrow(batch):
+                yield from tables
+            else:
+                yield Block(file, first, _as_lines(batch))
             first += len(batch)
     except (pyarrow.ArrowException, OSError, UnicodeError) as error:
         raise UserError(

@@ -39,14 +39,19 @@ class Clock:
         if self._counts_days:
             days = np.where(numbers < SPREADSHEET_1970, np.nan, numbers - SPREADSHEET_1970)
             return (days * DAY).round(3)
-        units: Reals = _UNITS[np.searchsorted(YEAR_5000 * _UNITS[:-1], numbers, "right")]
-        return numbers / units
+        return unix_seconds(numbers)
 
     def _hour(self, text: str) -> float:
         for format in self._formats or [""]:
             with suppress(ValueError, OverflowError):
                 return seconds(text, format)
         return np.nan
+
+
+def unix_seconds(numbers: Reals) -> Reals:
+    """From Unix times in seconds to nanoseconds. One that is too large becomes NaN."""
+    units: Reals = _UNITS[np.searchsorted(YEAR_5000 * _UNITS[:-1], numbers, "right")]
+    return numbers / units
 
 
 def written_times(cells: Mapping[str, Texts], rows: int) -> Texts:
