@@ -76,5 +76,9 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
+def bounded(count: int, max_count: int) -> str:
+    return f"{count:,}" if count == max_count else f"{count:,}..{max_count:,}"
+
+
 def percent(share: float) -> str:
     return f"{share:.1%}" if share == 0 or share >= 0.001 else f"{share:.3%}"

@@ -6,7 +6,7 @@ A live site answers from the lists that its miners keep where those are enough.
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-from mining.asking.answer import Answer, Remark, Report, Table, covered, percent
+from mining.asking.answer import Answer, Remark, Report, Table, bounded, covered, percent
 from mining.asking.definition import Limit, Offset, Parameter, Refusal, begin, question
 from mining.asking.page_names import as_path
 from mining.asking.scope import Askable, Scope, Selection, select, take_scope
@@ -20,6 +20,7 @@ from mining.search.top import first
 from mining.thresholds import share, threshold
 
 CUTS_SHOWN = 100
+CUT = "The site has too many patterns to list, so some longer ones may be missing."
 NEED_THE_VISITS = (*Scope.__annotations__, "max_gap", "max_gap_seconds", "min_count", "max_length")
 
 ViewName = Literal["window", "all"]
@@ -54,7 +55,11 @@ class PatternList(Answer):
 
     def report(self) -> Report:
         yield Remark(f"These are {len(self.patterns):,} of {self.total:,} patterns.")
-        rows = ([f"{p.count:,}", percent(p.support), p.pattern] for p in self.patterns)
+        if not self.complete:
+            yield Remark(CUT)
+        rows = (
+            [bounded(p.count, p.max_count), percent(p.support), p.pattern] for p in self.patterns
+        )
         yield Table(["visits", "support", "pattern"], rows)
 
 

@@ -19,7 +19,7 @@ from mining.exact import TooManyPatterns
 from mining.jit.kernels import Flags
 from mining.patterns import Pattern, Patterns
 from mining.plwap.walk import Progress
-from mining.questions.patterns import kept_patterns
+from mining.questions.patterns import CUT, kept_patterns
 from mining.search.finding import find
 from mining.search.top import first
 from mining.thresholds import threshold
@@ -58,6 +58,8 @@ class Routes(Answer, list[Pattern]):
         if not self.routes:
             yield Remark("No route has enough visits. Try a lower --min-count.")
             return
+        if not self.complete:
+            yield Remark(CUT)
         rows = ([f"{r.count:,}", percent(r.support), r.pattern] for r in self.routes)
         yield Table(["visits", "support", "route"], rows)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from mining.asking.answer import bounded
 from streams.config.flags import with_settings
 from streams.config.settings import Kafka, Settings
 from streams.rendering import did_you_mean, path_text, printable
@@ -64,7 +65,7 @@ def _for_people(record: dict[str, Any]) -> str:
     mark, colour = MARKS[record["change"]]
     figures = ""
     if "count" in record:
-        counts = "..".join(f"{n:,}" for n in sorted({record["count"], record["max_count"]}))
+        counts = bounded(record["count"], record["max_count"])
         figures = f"{record['support']:7.2%} {counts:>10}"
     path = path_text(record["pattern"])
     where = f"{printable(record['site'])} {record['view']:6}"
