@@ -38,14 +38,13 @@ SLICE_VISITS = 200_000
 @click.option("--url", help="Where a server or any worker answers. Default: by host and port.")
 @click.option(
     "--output",
-    type=click.Path(dir_okay=False, path_type=Path),
+    default="-",
+    type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
     help="The file. One that ends in .parquet is Parquet. Default: standard output.",
 )
 @with_parameters(SCOPE)
 @with_settings("host", "port", "token")
-def command(
-    site: str, url: str | None, output: Path | None, values: Values, settings: Settings
-) -> None:
+def command(site: str, url: str | None, output: Path, values: Values, settings: Settings) -> None:
     """Write a site's visits as visit records or Parquet, the oldest first.
 
     With no --since, these are all that its history and its window hold.
@@ -55,7 +54,7 @@ def command(
     running = RunningSite(url or own_url(settings), site, settings.token)
     with answering(), _written(output) as file:
         slices = _slices(running, scope)
-        if output and output.suffix == ".parquet":
+        if output.suffix == ".parquet":
             total = write_parquet(file, site, slices)
         else:
             total = 0
@@ -84,17 +83,25 @@ def _slices(running: RunningSite, scope: dict[str, Any]) -> Iterator[Visits]:
 
 
 @contextmanager
-def _written(output: Path | None) -> Iterator[BinaryIO]:
-    """A file appears only once it is whole, so that a failed backup replaces no good one."""
-    if output is None:
+def _written(output: Path) -> Iterator[BinaryIO]:
+    if str(output) == "-":
         yield sys.stdout.buffer
         return
-    draft = output.with_name(f".{output.name}.draft")
+    try:
+        is_stream = output.exists() and not output.is_file()  # such as a pipe, which must stay one
+        with output.open("wb") if is_stream else _replacing(output.resolve()) as file:
+            yield file
+    except OSError as error:
+        raise UserError(f"{output}: {error.strerror}") from None
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[BinaryIO]:
+    """The file appears only once it is whole, so that a failed backup replaces no good one."""
+    draft = path.with_name(f".{path.name}.draft")
     try:
         with draft.open("wb") as file:
             yield file
-        draft.replace(output)
-    except OSError as error:
-        raise UserError(f"{output}: {error.strerror}") from None
+        draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

@@ -1,11 +1,14 @@
 """The questions' commands, put to a running site in place of files."""
 
 import json
+import os
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from click.testing import CliRunner
 
 from mining import questions
+from mining.questions.patterns import ListedPattern, list_patterns
 from streams.cli.main import main
 from tests.mining.findings.shops import FUNNEL, MONDAY, Plant, shop
 from tests.web.served import Served
@@ -73,3 +76,36 @@ def test_with_no_url_it_asks_this_machine_and_says_how_to_see_a_finding(site):
 )
 def test_what_a_running_site_cannot_answer_is_one_line(site, words, status, said):
     assert said in run(*words, "--url", site[1], status=status).stderr
+
+
+def test_a_cut_list_says_so():
+    served = Served(max_patterns=3_000, min_count=5)
+    served.add([[f"/{n % 7}", f"/{n % 7}/more"] for n in range(490)])
+    served.add([[f"/crawl/{n}" for n in range(100)]] * 20)
+    with served.listening() as url:
+        for name in ("patterns", "routes"):
+            assert "some longer ones may be missing" in run(name, "--url", url).stderr
+
+
+def test_a_count_that_is_not_exact_is_printed_with_its_bound():
+    listed = list_patterns(["a"], min_count=1)
+    listed.patterns.insert(0, ListedPattern(("b",), 990, 1_010, 0.5))
+    _, table = listed.report()
+    assert [row[0] for row in table.rows] == ["990..1,010", "1"]
+
+
+def test_an_export_goes_through_a_link_a_pipe_or_a_dash(site, tmp_path, monkeypatch):
+    def export(*flags):
+        return run("export", "shop", "--url", site[1], "--where=device=tablet", *flags).stdout
+
+    monkeypatch.chdir(tmp_path)
+    expected, link, pipe = export(), tmp_path / "link", tmp_path / "pipe"
+    assert export("--output", "-") == expected != ""
+    link.symlink_to(tmp_path / "backup")
+    export("--output", link)
+    assert link.is_symlink() and link.read_text() == expected
+    os.mkfifo(pipe)
+    with ThreadPoolExecutor() as thread:
+        writing = thread.submit(export, "--output", pipe)
+        assert pipe.read_text() == expected
+    assert not writing.result() and pipe.is_fifo()
