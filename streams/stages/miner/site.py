@@ -15,12 +15,13 @@ from mining.asking.models import Models
 from mining.asking.source import View
 from mining.fsp_tree import NEVER
 from mining.jit.kernels import Reals
+from mining.times import HOUR
 from streams.config.settings import Settings
 from streams.stages.miner.allowance import MOST_STEPS, Allowance, Calm, weigh
 from streams.stages.miner.history import History
 from streams.stages.miner.memory import room_for_models
 from streams.stages.miner.publisher import Published, Publisher, capped, status_of
-from streams.stages.miner.twins import Spans, widened, without_twins
+from streams.stages.miner.twins import Spans, without_twins
 from streams.stages.miner.window import Window
 from streams.stages.parts import Parts, prefixed, under
 from streams.stages.snapshot import SiteSnapshot
@@ -28,7 +29,7 @@ from streams.stages.stage import Archive, Output
 
 VIEWS = ("all", "window")
 EMPTY_BYTES = 12_000
-FUTURE_SECONDS = 3600  # a time further ahead is a wrong clock
+FUTURE_SECONDS = HOUR  # a time further ahead is a wrong clock
 
 
 class Head(msgspec.Struct, frozen=True):
@@ -100,8 +101,9 @@ class Site:
 
     def add(self, batch: Visits, now: float) -> int:
         """Gives how many of the visits count, which those with a known id do not."""
-        self._head = replace(self._head, key_spans=widened(self._head.key_spans, batch))
-        batch = without_twins(self.history.unseen(batch), self._head.key_spans, self._held_at)
+        batch = self.history.unseen(batch)
+        batch, spans = without_twins(batch, self._head.key_spans, self._held_at)
+        self._head = replace(self._head, key_spans=spans)
         batch = batch.once_by_id(self._window.ids)
         if batch.total:
             batch = self._keep_time(batch, now)
