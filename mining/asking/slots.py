@@ -8,9 +8,9 @@ import numpy as np
 
 from mining.asking.definition import Parameter
 from mining.jit.kernels import Longs, Reals, kernel
-from mining.times import DAY, HOUR
+from mining.times import DAY, HOUR, WEEK
 
-ROUND_SECONDS = (60, 300, 900, HOUR, 6 * HOUR, DAY, 7 * DAY)
+ROUND_SECONDS = (60, 300, 900, HOUR, 6 * HOUR, DAY, WEEK)
 USUAL_SLOTS = 200
 _MONDAY = datetime(1970, 1, 5)
 

@@ -26,7 +26,7 @@ class Slots:
     @staticmethod
     def hourly(since: float, until: float, *cuts: float) -> "Slots":
         hours = np.arange(ceil(since / HOUR), floor(until / HOUR) + 1) * float(HOUR)
-        return Slots(np.unique(np.clip([since, until, *cuts, *hours], since, until)))
+        return Slots(np.unique(np.clip(np.append([since, until, *cuts], hours), since, until)))
 
     def __len__(self) -> int:
         return len(self.edges) - 1

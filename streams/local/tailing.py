@@ -20,6 +20,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from mining.times import DAY
 from streams.errors import UserError
 from streams.ingest.files.text import (
     COMPRESSED_NAME,
@@ -35,7 +36,7 @@ READ_BYTES = 4 << 20
 MAX_OPEN_LOGS = 64
 COMPRESSING_SECONDS = 10  # a compressed file that is younger may still be cut short
 SETTLED_SECONDS = 60  # after which a rotated file's last line needs no newline
-REMEMBER_SECONDS = 30 * 86_400  # a log that no file holds
+REMEMBER_SECONDS = 30 * DAY  # a log that no file holds
 _ROTATED_NAME = re.compile(r"[._-]\d+$")
 
 log = logging.getLogger(__name__)

@@ -7,6 +7,7 @@ from typing import Any
 from xml.etree.ElementTree import Element
 
 from mining.asking.answer import percent
+from mining.times import DAY
 from streams.rendering import printable
 
 _WIDTH, _HEIGHT, _LEFT, _TOP, _FOOT = 760, 130, 46, 8, 20
@@ -79,7 +80,7 @@ def chart(
         parts.append(h("text", text, x=_LEFT - 6, y=y(value) + 4, text_anchor="end"))
     for time, anchor in ((first, "start"), ((first + last) / 2, "middle"), (last, "end")):
         day = datetime.fromtimestamp(time, UTC)
-        text = f"{day:%a} {day.day} {day:%b}" + f" {day:%H:%M}" * (last - first < 4 * 86_400)
+        text = f"{day:%a} {day.day} {day:%b}" + f" {day:%H:%M}" * (last - first < 4 * DAY)
         parts.append(h("text", text, x=x(time), y=_HEIGHT - 4, text_anchor=anchor))
     for is_known, run in groupby(points, lambda point: point[1] is not None):
         if is_known:  # the last point twice, so that one alone is drawn as a dot

@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from typing import Protocol
 
-SESSION_SECONDS = 7 * 86_400
+from mining.times import WEEK
+
+SESSION_SECONDS = WEEK
 
 
 class Elsewhere(Exception):

@@ -9,11 +9,12 @@ from collections.abc import Mapping
 
 import msgspec
 
+from mining.times import DAY
 from streams.stages.messages import Dispatch, heartbeat_seconds
 
 NEVER = -math.inf
 MAX_SITES = 100_000  # the visits of any more sites end by the clock alone
-REMEMBER_SECONDS = 86_400
+REMEMBER_SECONDS = DAY
 
 
 class Source(msgspec.Struct, array_like=True):

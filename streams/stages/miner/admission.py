@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from heapq import heapify, heappop, heappush
 from typing import NamedTuple
 
+from mining.times import DAY
 from streams.config.settings import Mining
 
 TINY_VISITS = 1_000
-IDLE_VISITS, IDLE_SECONDS = 10_000, 30 * 86_400
+IDLE_VISITS, IDLE_SECONDS = 10_000, 30 * DAY
 
 
 class Standing(NamedTuple):

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from mining import Visits
+from mining.times import HOUR
 
 MAX_BYTES = 256 * 10**6  # of a site, and at most its share of memory
-FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 10, 3600
+FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 10, HOUR
 
 
 class Batch(NamedTuple):

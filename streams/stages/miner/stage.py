@@ -39,8 +39,8 @@ log = logging.getLogger(__name__)
 class Batch:
     """What has arrived since the last checkpoint."""
 
-    parcels: dict[str, list[Visits]] = field(default_factory=lambda: defaultdict(list))
-    offsets: dict[str, int] = field(default_factory=dict)  # of each site's first parcel
+    tables: dict[str, list[Visits]] = field(default_factory=lambda: defaultdict(list))
+    offsets: dict[str, int] = field(default_factory=dict)  # of each site's first message
     forgotten: set[str] = field(default_factory=set)
     unreadable: list[int] = field(default_factory=list)  # offsets
     visits: int = 0
@@ -48,7 +48,7 @@ class Batch:
     heard_at: float = 0
 
     def visits_of(self, name: str) -> int:
-        return sum(parcel.total for parcel in self.parcels.get(name, []))
+        return sum(table.total for table in self.tables.get(name, []))
 
 
 @dataclass
@@ -100,24 +100,24 @@ class Miner:
         batch.heard_at = now
         for record in records:
             try:
-                name, parcel = unwrap(record)
+                name, table = unwrap(record)
             except ValueError:
                 batch.unreadable.append(record.offset)
                 continue
-            if parcel is None:
+            if table is None:
                 batch.forgotten.add(name)
                 batch.visits -= batch.visits_of(name)
-                batch.parcels.pop(name, None)
+                batch.tables.pop(name, None)
             else:
-                batch.parcels[name].append(parcel)
+                batch.tables[name].append(table)
                 batch.offsets.setdefault(name, record.offset)
-                batch.visits += parcel.total
+                batch.visits += table.total
 
     def is_due(self, now: float, caught_up: bool) -> bool:
         batch = self._batch
 
         def is_current(name: str) -> bool:
-            is_kept_waiting = batch.visits < self._settings.batch_min and name in batch.parcels
+            is_kept_waiting = batch.visits < self._settings.batch_min and name in batch.tables
             return caught_up and not is_kept_waiting and name not in self._held
 
         self._checks.advance(self._shown, now, is_current)
@@ -142,7 +142,7 @@ class Miner:
         for name in batch.forgotten & self._stored.keys():
             checkpoint.erases = True
             self._remove(checkpoint, name, now)
-        known = [name for name in batch.parcels if name in self._stored]
+        known = [name for name in batch.tables if name in self._stored]
         owed = [*self._pace.owed(now), *self._memory.overdrawn()]
         self._take_turns(checkpoint, self._to_retry(now), [*owed, *known], batch, now)
         self._take_turns(checkpoint, [], self._admit(checkpoint, batch, now), batch, now)
@@ -166,7 +166,7 @@ class Miner:
 
     def _admit(self, checkpoint: Checkpoint, batch: Batch, now: float) -> list[str]:
         """Make room for the batch's new sites, and give those that got in."""
-        newcomers = {new: batch.visits_of(new) for new in batch.parcels if new not in self._stored}
+        newcomers = {new: batch.visits_of(new) for new in batch.tables if new not in self._stored}
         places = max(0, self._settings.max_sites - len(self._stored))
         losers = self._admission.losers(newcomers, 0 if self._memory.is_full else places, now)
         for name in losers:
@@ -184,7 +184,7 @@ class Miner:
     def _take_turns(
         self, checkpoint: Checkpoint, retried: list[str], names: list[str], batch: Batch, now: float
     ) -> None:
-        line = [*retried, *(name for name in names if name in batch.parcels)]
+        line = [*retried, *(name for name in names if name in batch.tables)]
         visits = {name: self._admission.visits(name) + batch.visits_of(name) for name in line}
         waiting = must_wait(visits)
         for name in retried:
@@ -197,9 +197,9 @@ class Miner:
                 self._admission.note(name, visits[name], now)
 
     def _mine_or_hold(self, checkpoint: Checkpoint, name: str, batch: Batch, now: float) -> None:
-        parcels, held = batch.parcels.get(name, []), self._held.get(name)
+        tables, held = batch.tables.get(name, []), self._held.get(name)
         is_hopeless = held and held.is_hopeless(now)
-        if (not is_hopeless and self._try(checkpoint, name, parcels, now)) or not parcels:
+        if (not is_hopeless and self._try(checkpoint, name, tables, now)) or not tables:
             return
         if self._hold(checkpoint, name, batch):
             self._report(checkpoint, batch.offsets[name], "mining failed", "its visits are held")
@@ -209,8 +209,8 @@ class Miner:
 
     def _hold(self, checkpoint: Checkpoint, name: str, batch: Batch) -> bool:
         """Store the site's new visits unmined, if it has any and there is room."""
-        held, parcels = self._held.get(name, Held({})), batch.parcels.get(name)
-        if not (parcels and (write := held.add(Visits.join(parcels), self._memory.grant(name)))):
+        held, tables = self._held.get(name, Held({})), batch.tables.get(name)
+        if not (tables and (write := held.add(Visits.join(tables), self._memory.grant(name)))):
             return False
         checkpoint.writes |= prefixed(f"{name}/", write)
         self._held[name] = held
@@ -233,9 +233,9 @@ class Miner:
                 del self._held[name]
             self._note_memory(name)
 
-    def _try(self, checkpoint: Checkpoint, name: str, parcels: list[Visits], now: float) -> bool:
+    def _try(self, checkpoint: Checkpoint, name: str, tables: list[Visits], now: float) -> bool:
         try:
-            self._mine(checkpoint, name, parcels, now)
+            self._mine(checkpoint, name, tables, now)
         except (NewerVersion, ArchiveError):
             raise
         except Exception:
@@ -244,7 +244,7 @@ class Miner:
             self._memory.remove(name)
             self._admission.remove(name)
             self._pace.drop(name)
-            if parcels and self._stored.get(name):  # it may be well without them
+            if tables and self._stored.get(name):  # it may be well without them
                 self._pace.owe(name)
             self._held.setdefault(name, Held({})).failed(now)
             return False
@@ -252,12 +252,12 @@ class Miner:
             self._held[name].failures_in_a_row = 0
         return True
 
-    def _mine(self, checkpoint: Checkpoint, name: str, parcels: list[Visits], now: float) -> None:
-        """Add to the checkpoint all that these parcels change, or on an error nothing."""
+    def _mine(self, checkpoint: Checkpoint, name: str, tables: list[Visits], now: float) -> None:
+        """Add to the checkpoint all that these tables change, or on an error nothing."""
         site = self._sites.get(name) or Site(name, self._settings, self._read(name), self._archive)
         began = monotonic()
         site.allow(self._memory.grant(name))
-        counted = site.add(Visits.join(parcels), now) if parcels else 0
+        counted = site.add(Visits.join(tables), now) if tables else 0
         site.shrink()
         history = site.archive()
         # The shown snapshot may read what is now being deleted.
@@ -275,7 +275,7 @@ class Miner:
         checkpoint.archived |= history
         checkpoint.writes |= prefixed(f"{name}/", writes)
         checkpoint.counts = {"visits": checkpoint.counts["visits"] + counted}
-        if repeated := sum(parcel.total for parcel in parcels) - counted:
+        if repeated := sum(table.total for table in tables) - counted:
             self._drop(checkpoint, "repeated id", repeated)
         self._sites[name], self._stored[name], self._shown[name] = site, parts, snapshot
         self._admission.note(name, site.visits, site.heard_at)

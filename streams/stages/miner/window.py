@@ -12,6 +12,7 @@ import numpy as np
 from mining import Pane, Visits, WindowMiner
 from mining.ids import SeenIds
 from mining.jit.kernels import Longs
+from mining.times import HOUR
 from mining.visit_buffer import VisitBuffer
 from streams.config.settings import Mining
 from streams.stages.parts import last_to_merge, under
@@ -53,7 +54,7 @@ class Window:
         self._left: list[Visits] = []
         self.ids = SeenIds()
         self._buffer = VisitBuffer()
-        self._seconds = max(1, round(settings.window_hours * 3600))
+        self._seconds = max(1, round(settings.window_hours * HOUR))
         self.slot_seconds = max(1, round(self._seconds / SLOTS))
         self._most_visits = settings.window_visits
         self._pane_visits = max(1, settings.window_visits // FULL_PANES)
