@@ -1,4 +1,4 @@
-"""Compiles every kernel that a worker uses, by reading clicks, mining a shop and asking."""
+"""Compiles every kernel that a worker or server uses, by reading clicks, mining a shop and asking."""
 
 import asyncio
 import tempfile
@@ -22,7 +22,7 @@ from streams.web.app import create_app
 
 CLICKS = [
     '10.0.0.1 - - [04/Mar/2026:10:00:00 +0000] "GET /?p=1 HTTP/1.1" 200 1 "-" "Firefox/140.0"',
-    '{"visitor": "v", "time": "2026-03-04T10:00:00Z", "url": "https://shop.example/"}',
+    r'{"visitor": "v", "time": "2026-03-04T10:00:00Z", "url": "https://shop.example\/"}',
     "user,time,event,url\nu,1772618400,buy,/?utm_source=news\nu,1772618401,scroll,/",
     'user,time,page\nu,2026-03-04T10:00:00Z,"/"',
 ]
@@ -54,6 +54,7 @@ app = create_app(settings, tasks)
 ASKED = [
     {},
     {"page": "/cart"},
+    {"where": "device=mobile"},
     {"page": ["/", "/cart"], "within": 60, "where": "device=mobile", "with": "/", "hide": "/sale"},
     {"only": "closed", "support": "5%"},
     {"max_gap_seconds": 60},
