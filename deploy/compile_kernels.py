@@ -1,4 +1,4 @@
-"""Compiles every kernel that a worker or server uses, by reading clicks, mining a shop and asking."""
+"""Compiles every kernel of a worker or server, by reading clicks, mining a shop and asking."""
 
 import asyncio
 import tempfile

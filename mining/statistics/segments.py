@@ -44,7 +44,7 @@ class Segments:
 
         Of two that hold the same visits, that of the earlier tag comes first, and is reported.
         """
-        sample = rows[:: len(rows) // _SAMPLE + 1].copy()  # a stride would compile the kernel again
+        sample = rows[:: len(rows) // _SAMPLE + 1].copy()  # or its kernel is compiled twice
         least, size = max(LEAST_SHARE * len(sample), 1), len(sample)
         found = []
         for name, tag in tags.items():

@@ -11,6 +11,7 @@ from xml.etree.ElementTree import Element, tostring
 from mining import Refusal
 from mining.asking.answer import counted, percent
 from mining.findings.clues import ERROR
+from mining.questions.patterns import CUT
 from mining.times import DAY, HOUR
 from streams.report.asking import Ask
 from streams.report.markup import chart, h, meter, route, table
@@ -166,6 +167,8 @@ class Report:
             "Share": lambda own: meter(own["support"], most),
         }
         yield h("article", table(routes, columns) if routes else "No route has enough visits.")
+        if not self._routes["complete"]:
+            yield h("p.hint", CUT)
 
     def _funnels(self) -> Section:
         for funnel in self._explained["funnels"][:MOST_FUNNELS]:

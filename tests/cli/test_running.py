@@ -85,6 +85,7 @@ def test_a_cut_list_says_so():
     with served.listening() as url:
         for name in ("patterns", "routes"):
             assert "some longer ones may be missing" in run(name, "--url", url).stderr
+        assert "some longer ones may be missing" in run("report", "--url", url, "-o", "-").stdout
 
 
 def test_a_count_that_is_not_exact_is_printed_with_its_bound():
