@@ -26,7 +26,7 @@ export function fill(element, ...content) {
   if (focus && focus !== identity(document.activeElement)) refocus(element, focus);
 }
 
-export const identity = (element) =>
+const identity = (element) =>
   element.ariaLabel ?? element.getAttribute("href") ?? element.textContent;
 
 export function refocus(element, wanted, identify = identity) {

@@ -4,7 +4,7 @@ import { changed, toView } from "./address.js";
 import { h } from "./dom.js";
 import { inOrder, number, percent } from "./format.js";
 
-export const PER_PAGE = 50;
+const PER_PAGE = 50;
 
 export const pageLink = (page, href = toView("flow", { page })) =>
   h("a.page", { href }, inOrder(page));
