@@ -136,8 +136,9 @@ class Reader:
         return "clicks" in vars(self)
 
     def sites(self, with_ids: bool = True) -> dict[str, Visits]:
-        """By name. Visits stitched from clicks come in the order of their ends, others as read.
+        """In order of the sites' names, since threads find them in any order.
 
+        Visits stitched from clicks come in the order of their ends, others as they were read.
         The former get ids only if asked: they are already counted once.
         """
         if self.has_clicks:
