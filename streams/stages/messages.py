@@ -15,7 +15,7 @@ from streams.config.settings import Kafka
 from streams.ingest.clicks.click_table import ClickTable
 from streams.ingest.clicks.ingest_stats import FOUND_AT_INTAKE, IngestStats
 from streams.ingest.records import SITE_NAME, SITE_NAME_RULE
-from streams.stages import keyed_clicks, messages, migrations
+from streams.stages import keyed_clicks, migrations
 from streams.stages.stage import MAX_RECORD_BYTES, Output, Record
 
 HINT_PAGES = 50  # few enough to fit a record, whatever they are
@@ -115,8 +115,6 @@ def heartbeat_seconds(lateness_seconds: float) -> float:
 
 
 _ROOM_FOR_KEY_BYTES = 2_000
-
-
 _PARCEL = packing.Kind("parcel", 2, ("visits", "times"))  # version 1 had the times apart
 
 
@@ -155,6 +153,6 @@ def unwrap(record: Record) -> tuple[str, Visits | None]:
 
 
 def forget(site: str, settings: Kafka, internal_partitions: int) -> list[Output]:
-    topics, order = settings.topics, messages.encode(messages.Forget(site))
+    topics, order = settings.topics, encode(Forget(site))
     stitchers = [Output(topics.by_visitor, None, order, n) for n in range(internal_partitions)]
     return [*stitchers, forgetting(site, topics.by_site, internal_partitions)]

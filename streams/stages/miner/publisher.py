@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
 from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
@@ -12,6 +11,7 @@ from msgspec.json import encode
 from numpy.typing import NDArray
 
 from mining import Pattern, Patterns, Visits
+from mining.asking.answer import moment
 from mining.asking.source import View
 from mining.rows import Rows, concatenate, used_labels
 from streams.config.settings import Topics
@@ -119,16 +119,12 @@ def status_of(view: View) -> dict[str, Any]:
         cut = cut[:-1] or [cut[0][:-1]]
     return {
         "visits": patterns.visits,
-        "since": rfc3339(view.since),
-        "until": rfc3339(view.until),
+        "since": moment(view.since),
+        "until": moment(view.until),
         "patterns": len(patterns),
         "complete": patterns.complete,
         "cut": cut,
     }
-
-
-def rfc3339(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 class Publisher:
@@ -137,7 +133,7 @@ class Publisher:
     def __init__(self, topics: Topics, site: str, view: str, now: float) -> None:
         self._topics = topics
         self._key = {"site": site, "view": view}
-        self._time = rfc3339(now)
+        self._time = moment(now)
 
     def news(self, news: News, visits: int) -> list[Output]:
         outputs = self.tombstones(news.left)
