@@ -75,7 +75,7 @@ def cpu_seconds(work):
 
 
 def process_for(variant):
-    """It has a cache of its own, since numba cannot tell its kernels from the others'."""
+    """It has a cache of its own, since its kernels have the same sources as the others'."""
     os.environ["NUMBA_CACHE_DIR"] = str(FOLDER / variant)
     process = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), VARIANTS[variant])
     process.submit(int)  # starts it while the variable is its own

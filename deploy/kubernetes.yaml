@@ -67,7 +67,6 @@ spec:
           securityContext:
             allowPrivilegeEscalation: false
             capabilities: { drop: [ALL] }
-            # No readOnlyRootFilesystem: numba will not read a cache that it cannot write to.
           volumeMounts:
             - { name: data, mountPath: /var/lib/wornpath }
   volumeClaimTemplates:

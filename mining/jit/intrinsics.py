@@ -4,17 +4,16 @@ import mmap
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
+
+from mining.jit.kernels import intrinsic
 
 LANES = 32
 RUN = 12  # the rest of most visits
 _HUGE_PAGE_BYTES = 2 << 20
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def bytes_before(_typing: Any, text: Any, at: Any, wanted: Any) -> Any:
+@intrinsic
+def bytes_before(types: Any, text: Any, at: Any, wanted: Any) -> Any:
     """How many of the `LANES` bytes from `text[at]` come before the first that is `wanted`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -29,8 +28,18 @@ def bytes_before(_typing: Any, text: Any, at: Any, wanted: Any) -> Any:
     return types.int64(text, types.int64, types.uint8), emit
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def copy_run(_typing: Any, source: Any, start: Any, to: Any, at: Any) -> Any:
+@intrinsic
+def lowest_bit(types: Any, bits: Any) -> Any:
+    """The place of the lowest that is set, or 64."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], ir.IntType(1)(0))
+
+    return types.int64(types.int64), emit
+
+
+@intrinsic
+def copy_run(types: Any, source: Any, start: Any, to: Any, at: Any) -> Any:
     """Copy `RUN` values from `source[start]` on to `to[at]` on, with no loop to mispredict."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -47,8 +56,8 @@ def _address(context: Any, builder: Any, array_type: Any, array_and_index: Any, 
     return builder.bitcast(builder.gep(data, [index]), of.as_pointer())
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def fetch_add(_typing: Any, counter: Any, amount: Any) -> Any:
+@intrinsic
+def fetch_add(types: Any, counter: Any, amount: Any) -> Any:
     """Add to `counter[0]` atomically, and return what it was."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -58,8 +67,8 @@ def fetch_add(_typing: Any, counter: Any, amount: Any) -> Any:
     return types.int64(counter, types.int64), emit
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def in_huge_pages(_typing: Any, fresh: Any) -> Any:
+@intrinsic
+def in_huge_pages(types: Any, fresh: Any) -> Any:
     """The same array. If it is large it gets huge pages, as NumPy's own arrays do on Linux."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -69,7 +78,7 @@ def in_huge_pages(_typing: Any, fresh: Any) -> Any:
         if hasattr(mmap, "MADV_HUGEPAGE"):
             with builder.if_then(builder.icmp_unsigned(">=", size, word(2 * _HUGE_PAGE_BYTES))):
                 shape = ir.FunctionType(int32, [word, word, int32])
-                madvise = cgutils.get_or_insert_function(builder.module, shape, "madvise")
+                madvise = builder.module.declare_intrinsic("madvise", (), shape)
                 start = builder.and_(builder.ptrtoint(array.data, word), word(-mmap.PAGESIZE))
                 builder.call(madvise, [start, size, int32(mmap.MADV_HUGEPAGE)])
         context.nrt.incref(builder, fresh, arguments[0])
@@ -78,8 +87,8 @@ def in_huge_pages(_typing: Any, fresh: Any) -> Any:
     return fresh(fresh), emit
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def prefetch(_typing: Any, values: Any, at: Any) -> Any:
+@intrinsic
+def prefetch(types: Any, values: Any, at: Any) -> Any:
     """Start to bring `values[at]` into the cache. Any `at` is safe."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

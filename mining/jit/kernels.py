@@ -1,16 +1,15 @@
 """What every kernel shares: how it is compiled, and the names of its array types."""
 
-from collections.abc import Callable
-from functools import wraps
+from collections.abc import Callable, Hashable
+from functools import cached_property, update_wrapper
+from importlib import import_module
+from threading import Lock
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
-from numba.extending import overload
 from numpy.typing import NDArray
 
-from mining.jit.indexing import Compiler
-from mining.jit.on_disk import OnDisk
+from mining.jit.notices import compiling
 
 Ints = NDArray[np.int32]
 Longs = NDArray[np.int64]
@@ -23,31 +22,85 @@ long = cast(Callable[[Any], int], np.int64)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_LAYOUT = 0x403  # of an array's flags: contiguous in C's order, in Fortran's, and writeable
+_linker = Lock()
 
-_OPTIONS = {"error_model": "numpy", "pipeline_class": Compiler}
-_ONLY_INSIDE = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-_versions: dict[Callable[..., Any], dict[type, Any]] = {}
+
+class _Declared:
+    """Something that kernels can call. numba is imported only if one of them must be compiled."""
+
+    def __init__(self, function: Callable[..., Any], build: Callable[[Any], Any]) -> None:
+        update_wrapper(self, function)
+        self.function, self._build = function, build
+        self.versions: dict[Any, Callable[..., Any]] = {}
+
+    @cached_property
+    def _built(self) -> Any:
+        return self._build(_compiler())
+
+    @property
+    def _numba_type_(self) -> Any:
+        """numba asks for this when it meets the name in a kernel."""
+        return _compiler().type_of(self._built)
+
+
+def _compiler() -> Any:
+    return import_module("mining.jit.compiler")
+
+
+class _Kernel(_Declared):
+    def __call__(self, *arguments: Any) -> Any:
+        types = _types_of(arguments)
+        return (self.versions.get(types) or self._version(types, arguments))(*arguments)
+
+    def _version(self, types: Hashable, arguments: tuple[Any, ...]) -> Callable[..., Any]:
+        from mining.jit.on_disk import OnDisk
+
+        with _linker:
+            if types not in self.versions:
+                file = OnDisk(self.function, types)
+                if not (code := file.load()):
+                    with compiling():
+                        file.save(code := _compiler().machine_code(self._built, arguments))
+                self.versions[types] = code.link()
+        return self.versions[types]
+
+
+def _types_of(values: tuple[Any, ...]) -> Hashable:
+    """Arguments that agree in this can be given to the same machine code."""
+    types: list[Hashable] = [type(values)]
+    for value in values:
+        if isinstance(value, np.ndarray):
+            types += value.dtype, value.ndim, value.flags.num & _LAYOUT
+        else:
+            types.append(_types_of(value) if isinstance(value, tuple) else type(value))
+    return tuple(types)
 
 
 def kernel(function: Function) -> Function:
-    """Compile once, keep the result on disk, and let other threads run meanwhile."""
-    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
-    compiled._cache = OnDisk(function)
-    compiled._compilation_chain_init_hook = lambda: None  # or it searches all packages for plug-ins
-    return cast(Function, compiled)
+    """Compile once, keep the result on disk, and let other threads run meanwhile.
+
+    Its arguments are given by position, and are arrays, numbers, or tuples of them.
+    """
+    return cast(Function, _Kernel(function, lambda compiler: compiler.kernel(function)))
 
 
-def subroutine(function: Function, **options: bool) -> Function:
+def subroutine(function: Function, **options: Any) -> Function:
     """A part of a kernel, which only kernels can call. It neither makes nor returns an array.
 
     So it needs no reference counts, which cost more than the work of a small function.
     """
-    return cast(Function, numba.njit(**_ONLY_INSIDE, **options, **_OPTIONS)(function))
+    return cast(Function, _Declared(function, lambda c: c.subroutine(function, **options)))
 
 
 def inlined(function: Function) -> Function:
     """A subroutine for each pattern, where passing its arrays would take as long as its work."""
     return subroutine(function, forceinline=True)
+
+
+def intrinsic(define: Callable[..., Any]) -> Callable[..., Any]:
+    """An instruction. Given numba's `types` and its arguments', it gives a signature and code."""
+    return cast(Callable[..., Any], _Declared(define, lambda compiler: compiler.intrinsic(define)))
 
 
 def generic(by: Callable[[Any], Any]) -> Callable[[Function], Function]:
@@ -56,24 +109,18 @@ def generic(by: Callable[[Any], Any]) -> Callable[[Function], Function]:
     The choice is made as a kernel is compiled, so it costs nothing as that runs.
     """
 
-    def decorate(declared: Function) -> Function:
-        versions = _versions[declared] = {}
-
-        @wraps(declared)
-        def choose(first: Any, *_: Any) -> Any:
-            return versions[by(first).instance_class]
-
-        overload(declared, jit_options=_ONLY_INSIDE | _OPTIONS | {"forceinline": True})(choose)
-        return declared
+    def decorate(function: Function) -> Function:
+        declared: Any = _Declared(function, lambda c: c.generic(function, by, declared.versions))
+        return cast(Function, declared)
 
     return decorate
 
 
-def implements(declared: Callable[..., Any], for_type: type) -> Callable[[Function], Function]:
+def implements(declared: Any, for_type: type) -> Callable[[Function], Function]:
     """Make a function the version of a `generic` for one type."""
 
     def decorate(version: Function) -> Function:
-        _versions[declared][for_type] = version
+        declared.versions[for_type] = version
         return version
 
     return decorate

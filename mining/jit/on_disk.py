@@ -1,101 +1,73 @@
-"""numba's cache of kernels, without what only its compiler needs.
+"""Keeps each kernel's machine code in a file, for as long as its sources stay the same."""
 
-To load a kernel, numba would import its whole compiler, compile its runtime, and parse the kernel's
-intermediate code. That is a third of a short command.
-"""
-
+import os
+import pickle
+import sys
 from collections.abc import Callable
-from functools import cache, cached_property
+from contextlib import suppress
+from functools import cache
+from hashlib import blake2s
 from pathlib import Path
 from typing import Any
 from zlib import crc32
 
 from llvmlite import binding as llvm
-from numba.core.caching import CompileResultCacheImpl, FunctionCache, NullCache
-from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import CompileResult
-from numba.core.runtime import _nrt_python
+from platformdirs import user_cache_path
+
+from mining.jit.machine_code import NUMBA, MachineCode
 
 _LIBRARY = Path(__file__).parent.parent
 _SHARED_FOLDERS = ("", "jit", "plwap", "ssm", "repl4up")
 
 
-class OnDisk(NullCache):  # type: ignore[misc]
-    """Touches no file until its kernel is called."""
+class OnDisk:
+    """The file of one kernel, for one combination of types and one kind of machine."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
+    def __init__(self, function: Callable[..., Any], types: object) -> None:
+        folder = Path(function.__code__.co_filename).parent
+        version = blake2s(repr((types, _machine())).encode(), digest_size=8).hexdigest()
+        name = f"{function.__module__}.{function.__name__}-{version}.kernel"
+        self._files = [own / name for own in _caches(folder)]
+        # A kernel holds copies of subroutines from other files.
+        self._sources = [_digest(own) for own in (*map(_LIBRARY.joinpath, _SHARED_FOLDERS), folder)]
 
-    @cached_property
-    def _files(self) -> Any:
-        files = _Files(self._function)
-        # numba watches only the kernel's own file, and would run old subroutines from others.
-        own_folder = Path(self._function.__code__.co_filename).parent
-        folders = (*(_LIBRARY / name for name in _SHARED_FOLDERS), own_folder)
-        files._cache_file._source_stamp = tuple(map(_digest, folders))
-        return files
+    def load(self) -> MachineCode | None:
+        for file in self._files:
+            with suppress(OSError, EOFError, pickle.UnpicklingError), file.open("rb") as stored:
+                if pickle.load(stored) == self._sources:
+                    return MachineCode(*pickle.load(stored))
+        return None
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        with self._files._guard_against_spurious_io_errors():
-            return self._files._load_overload(signature, context)
+    def save(self, code: MachineCode) -> None:
+        """If no folder can be written, the next process compiles it again."""
+        for file in self._files:
+            draft = file.with_suffix(f".{os.urandom(8).hex()}")
+            try:
+                file.parent.mkdir(parents=True, exist_ok=True)
+                draft.write_bytes(pickle.dumps(self._sources) + pickle.dumps(tuple(code)))
+                draft.replace(file)
+                return
+            except OSError:
+                with suppress(OSError):
+                    draft.unlink()
 
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        self._files.save_overload(signature, compiled)
+
+def _caches(source_folder: Path) -> list[Path]:
+    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
+        return [Path(chosen)]
+    return [source_folder / "__pycache__", user_cache_path("wornpath")]
+
+
+@cache
+def _machine() -> tuple[object, ...]:
+    """All but the source that decides what the compiler makes."""
+    names = ("CPU_NAME", "CPU_FEATURES", "BOUNDSCHECK", "OPT")
+    processor, *options = (os.environ.get(f"NUMBA_{name}") for name in names)
+    host = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+    versions = sys.implementation.cache_tag, crc32((NUMBA / "_version.py").read_bytes())
+    return llvm.get_process_triple(), processor, processor == "generic" or host, options, versions
 
 
 @cache
 def _digest(folder: Path) -> int:
     return crc32(b"".join(source.read_bytes() for source in sorted(folder.glob("*.py"))))
-
-
-class _Stored(CompileResultCacheImpl):  # type: ignore[misc]
-    def reduce(self, compiled: Any) -> Any:
-        """An environment holds a function's Python objects, and is restored by importing it."""
-        (name, _, code), description, environment, signature, *_, others = compiled._reduce()
-        others = tuple(other for other in others if other.consts)
-        return name, code, description, environment, signature, others
-
-    def rebuild(self, context: Any, stored: Any) -> Any:
-        name, code, description, environment, signature, others = stored
-        library = _MachineCode(context.codegen(), name, *code)
-        for other in others:
-            library.codegen.set_env(other.env_name, other)
-        return CompileResult(*[None] * len(CompileResult._fields))._replace(
-            typing_context=context.typing_context,
-            target_context=context,
-            entry_point=context.get_executable(library, description, environment),
-            library=library,
-            fndesc=description,
-            environment=environment,
-            signature=signature,
-            objectmode=False,
-            lifted=(),
-            reload_init=(),
-            referenced_envs=others,
-        )
-
-
-class _Files(FunctionCache):  # type: ignore[misc]
-    _impl_class = _Stored
-
-
-class _MachineCode(JITCodeLibrary):  # type: ignore[misc]
-    def __init__(self, codegen: Any, name: str, machine_code: bytes, bitcode: bytes) -> None:
-        super().__init__(codegen, name)
-        _name_the_runtime()
-        self._bitcode, self._engine, self._finalized = bitcode, codegen._engine._ee, True
-        self._engine.add_object_file(llvm.ObjectFileRef.from_data(machine_code))
-        self._engine.finalize_object()
-
-    def get_pointer_to_function(self, name: str) -> Any:
-        return self._engine.get_function_address(name)
-
-    def _get_module_for_linking(self) -> Any:
-        """For a kernel that is being compiled, and calls this one."""
-        return llvm.parse_bitcode(self._bitcode)
-
-
-@cache
-def _name_the_runtime() -> None:
-    for name, address in _nrt_python.c_helpers.items():
-        llvm.add_symbol(name if name.startswith("_") else f"NRT_{name}", address)

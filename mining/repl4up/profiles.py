@@ -12,8 +12,8 @@ This one names the branch, so that tree and profile rebuild the visits exactly.
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
+from mining.jit.intrinsics import lowest_bit
 from mining.jit.kernels import Flags, Ints, Longs, kernel, subroutine
 from mining.plwap.tree import ROOT, plant
 from mining.rows import Rows
@@ -197,7 +197,7 @@ def _write(pane: Split, found: Index, branch: int, new_label: Ints, to: Rows, ro
 @subroutine
 def _holds_any(rows: Rows, row: int, patterns: Rows, bits: int) -> bool:
     while bits:
-        for pattern in range(trailing_zeros(bits), len(patterns.weight), 64):
+        for pattern in range(lowest_bit(bits), len(patterns.weight), 64):
             if _holds(rows, row, patterns, pattern):
                 return True
         bits &= bits - 1

@@ -14,7 +14,7 @@ COMPILING = "Compiling a part of Wornpath at its first use here. Each part is co
 @contextmanager
 def working() -> Iterator[Callable[[float], None]]:
     """Gives a `progress` for the miners. Says so if they first have to be compiled."""
-    from streams.compiling import when_compiling
+    from mining.jit.notices import when_compiling
 
     began, shown = monotonic(), ""
 

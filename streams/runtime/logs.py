@@ -26,7 +26,7 @@ def start_logging(level: str) -> None:
 
 
 def logging_compiling() -> AbstractContextManager[None]:
-    from streams.compiling import when_compiling
+    from mining.jit.notices import when_compiling
 
     note = "Each part of Wornpath is compiled once, at its first use here. It can take a minute."
     return when_compiling(lambda: log.info("compiling", extra={"note": note}))

@@ -4,7 +4,7 @@ from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel, Field
 
-from streams.compiling import is_compiling
+from mining.jit.notices import is_compiling
 from streams.stages.catalog import STAGES
 from streams.stages.tasks import Unavailable
 from streams.web.proxy import across

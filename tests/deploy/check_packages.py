@@ -59,8 +59,8 @@ def test_a_read_only_install_runs_the_demo_from_elsewhere(python, source, folder
     program = [installed / "bin/wornpath"]
     with demo(home, program=program, variables=variables, cwd=home, **user) as (api, _, _):
         ask_everything(api)
-    assert list(home.rglob("*.nbc"))
-    assert not list(installed.rglob("*.nbc"))
+    assert list(home.rglob("*.kernel"))
+    assert not list(installed.rglob("*.kernel"))
 
 
 def test_the_dockerfiles_commands_leave_no_kernel_to_compile(folder):
@@ -80,8 +80,8 @@ def test_the_dockerfiles_commands_leave_no_kernel_to_compile(folder):
                 (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, target)
 
     cache = Path(variables["NUMBA_CACHE_DIR"])
-    compiled = set(cache.rglob("*.nbc"))
+    compiled = set(cache.rglob("*.kernel"))
     assert compiled
     with demo(folder, program=["wornpath"], variables=variables, cwd=folder) as (api, _, _):
         ask_everything(api)
-    assert set(cache.rglob("*.nbc")) == compiled
+    assert set(cache.rglob("*.kernel")) == compiled

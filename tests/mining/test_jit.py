@@ -1,11 +1,14 @@
+import os
 import subprocess
 import sys
+from typing import NamedTuple
 
 import numpy as np
 
 from mining.jit.kernels import kernel
 
 KERNEL = """
+import sys
 from mining.jit.kernels import kernel
 from steps import answer
 
@@ -13,7 +16,7 @@ from steps import answer
 def run():
     return answer()
 
-print(run(), sum(run.stats.cache_hits.values()))
+print(run(), "numba" in sys.modules)
 """
 STEP = "from mining.jit.kernels import subroutine\n\n@subroutine\ndef answer():\n    return {}\n"
 
@@ -24,7 +27,7 @@ def test_a_kernel_is_kept_until_a_step_in_another_file_changes(tmp_path):
         return subprocess.check_output([sys.executable, tmp_path / "main.py"], text=True).split()
 
     (tmp_path / "main.py").write_text(KERNEL)
-    assert [run(1), run(1), run(20)] == [["1", "0"], ["1", "1"], ["20", "0"]]
+    assert [run(1), run(1), run(20)] == [["1", "True"], ["1", "False"], ["20", "True"]]
 
 
 CALLS = """
@@ -45,7 +48,7 @@ def outer(size):
 try:
     inner(-1)
 except ValueError as error:
-    print(error, inner(3), "numba.np.arrayobj" in sys.modules)
+    print(error, inner(3), "numba" in sys.modules)
 if sys.argv[1:]:
     print(outer(5))
 """
@@ -66,3 +69,34 @@ def test_a_constant_index_still_counts_from_the_end():
         return values[-1], values[index], values[index:-1].sum(), values[index - 2 :].sum()
 
     assert pick(np.array([1, 20, 300]), 1) == (300, 20, 20, 300)
+
+
+def test_a_damaged_file_or_a_folder_that_cannot_be_written_only_costs_a_compilation(tmp_path):
+    def run(cache):
+        variables = os.environ | {"NUMBA_CACHE_DIR": str(cache)}
+        command = [sys.executable, tmp_path / "main.py"]
+        return subprocess.check_output(command, text=True, env=variables).split()
+
+    (tmp_path / "main.py").write_text(KERNEL)
+    (tmp_path / "steps.py").write_text(STEP.format(7))
+    run(tmp_path / "cache")
+    [file] = (tmp_path / "cache").iterdir()
+    file.write_bytes(file.read_bytes()[:500])
+    assert [run(file.parent), run(file.parent)] == [["7", "True"], ["7", "False"]]
+    assert run(file / "no folder") == ["7", "True"]
+
+
+class Scaled(NamedTuple):
+    values: np.ndarray
+    factor: float
+
+
+def test_each_combination_of_types_gets_its_own_machine_code():
+    @kernel
+    def last(scaled):
+        return scaled.values[-1] * scaled.factor
+
+    values = np.arange(5)
+    given = [(values, 2), (values, 0.5), (values[::2], 3), (values.astype(np.int8), 2)]
+    assert [last(Scaled(*pair)) for pair in given] == [8, 2.0, 12, 8]
+    assert last(Scaled(values.reshape(1, 5), 2)).tolist() == [0, 2, 4, 6, 8]

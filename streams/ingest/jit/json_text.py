@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from mining.jit.intrinsics import LANES
+from mining.jit.intrinsics import LANES, lowest_bit
 from mining.jit.kernels import Ints, inlined, kernel, long, subroutine
-from streams.ingest.jit.lanes import below, equal, first_lane
+from streams.ingest.jit.lanes import below, equal
 from streams.ingest.jit.texts import (
     BACKSLASH,
     DASH,
@@ -39,8 +39,8 @@ def string_end(data: Bytes, at: int, stop: int) -> tuple[int, bool]:
     """Where the closing quote is, or `MALFORMED`; and whether an escape comes before it."""
     has_escape = False
     while at < stop:
-        quote = at + first_lane(equal(data, at, QUOTE) | 1 << LANES)
-        at += first_lane(equal(data, at, BACKSLASH) | below(data, at, SPACE) | 1 << LANES)
+        quote = at + lowest_bit(equal(data, at, QUOTE) | 1 << LANES)
+        at += lowest_bit(equal(data, at, BACKSLASH) | below(data, at, SPACE) | 1 << LANES)
         if quote < at:
             return quote if quote < stop else MALFORMED, has_escape
         if quote == at:  # neither is in these lanes

@@ -4,11 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 
-from mining.jit.intrinsics import LANES
-from mining.jit.kernels import inlined
+from mining.jit.intrinsics import LANES, lowest_bit
+from mining.jit.kernels import inlined, intrinsic
 from streams.ingest.jit.texts import Bytes
 
 _BYTES = ir.VectorType(ir.IntType(8), LANES)
@@ -28,24 +26,14 @@ def _comparing(operator: str) -> Callable[..., Any]:
     return emit
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def equal(_typing: Any, data: Any, at: Any, byte: Any) -> Any:
+@intrinsic
+def equal(types: Any, data: Any, at: Any, byte: Any) -> Any:
     return types.int64(data, types.int64, types.uint8), _comparing("==")
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def below(_typing: Any, data: Any, at: Any, byte: Any) -> Any:
+@intrinsic
+def below(types: Any, data: Any, at: Any, byte: Any) -> Any:
     return types.int64(data, types.int64, types.uint8), _comparing("<")
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def first_lane(_typing: Any, bits: Any) -> Any:
-    """The lowest that is set, or 64."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], ir.IntType(1)(0))
-
-    return types.int64(types.int64), emit
 
 
 @inlined
@@ -54,6 +42,6 @@ def find_either(data: Bytes, at: int, stop: int, one: int, other: int) -> int:
     while at < stop:
         marks = equal(data, at, one) | equal(data, at, other)
         if marks:
-            return min(at + int(first_lane(marks)), stop)
+            return min(at + int(lowest_bit(marks)), stop)
         at += LANES
     return stop

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mining.jit.intrinsics import LANES, prefetch
+from mining.jit.intrinsics import LANES, lowest_bit, prefetch
 from mining.jit.kernels import Flags, Ints, kernel
-from streams.ingest.jit.lanes import equal, first_lane
+from streams.ingest.jit.lanes import equal
 from streams.ingest.jit.texts import NEWLINE, QUOTE, Bytes, Texts, span, trim
 
 NOTHING, LOGGED, OBJECT, TOO_LONG = range(4)  # a remark is nothing too
@@ -69,7 +69,7 @@ def _find_ends(data: Bytes, ends: Ints, has: Flags) -> int:
             quotes = equal(data, at, QUOTE)
         newlines = equal(data, at, NEWLINE)
         while True:  # once even with no newline, since no processor could predict that
-            ends[lines] = at + first_lane(newlines)
+            ends[lines] = at + lowest_bit(newlines)
             lines += newlines != 0
             newlines &= newlines - 1
             if not newlines:

@@ -6,12 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from mining.jit.intrinsics import LANES, bytes_before, prefetch
-from mining.jit.kernels import Flags, Ints, Longs, inlined, kernel, long
+from mining.jit.kernels import Flags, Ints, Longs, inlined, intrinsic, kernel, long
 
 Bytes = NDArray[np.uint8]
 
@@ -261,24 +259,24 @@ def _word_address(context: Any, builder: Any, array: Any, arguments: Sequence[An
     return builder.bitcast(builder.gep(data, [arguments[1]]), ir.IntType(64).as_pointer())
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def word_at(_typing: Any, data: Any, at: Any) -> Any:
+@intrinsic
+def word_at(types: Any, data: Any, at: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_word_address(context, builder, data, arguments), align=1)
 
     return types.int64(data, types.int64), emit
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _store_word(_typing: Any, data: Any, at: Any, word: Any) -> Any:
+@intrinsic
+def _store_word(types: Any, data: Any, at: Any, word: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         builder.store(arguments[2], _word_address(context, builder, data, arguments), align=1)
 
     return types.void(data, types.int64, types.int64), emit
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def fold(_typing: Any, one: Any, other: Any) -> Any:
+@intrinsic
+def fold(types: Any, one: Any, other: Any) -> Any:
     """The two halves of the 128-bit product, laid over each other."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
