@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from mining.asking.definition import Refusal
-    from mining.exact import TooManyPatterns, mine
+    from mining.exact import mine
+    from mining.limits import TooManyPatterns
     from mining.patterns import Pattern, Patterns
     from mining.prediction.predictor import Predictor
     from mining.questions.explain import explain

@@ -4,6 +4,7 @@ import os
 
 from mining.answer import answer
 from mining.fsp_tree import NEVER, bare_tree
+from mining.limits import TooManyPatterns
 from mining.patterns import Patterns
 from mining.plwap.walk import Increment, Progress, walk
 from mining.ssm.pruning import Pruning
@@ -12,10 +13,6 @@ from mining.visits import AnyVisits, Visits
 
 _BYTES_PER_PATTERN = 1_000  # with room to sort them and to read them as tuples
 _BYTES_PER_PAGE = 20
-
-
-class TooManyPatterns(ValueError):
-    """The whole answer would not fit, and `mine` gives no other."""
 
 
 def mine(

@@ -8,6 +8,10 @@ from mining.fsp_tree import NEVER
 from mining.thresholds import at_least_one, threshold
 
 
+class TooManyPatterns(ValueError):
+    """The whole answer would not fit, and `mine` gives no other."""
+
+
 @dataclass(frozen=True)
 class Limits:
     support: Fraction

@@ -60,23 +60,6 @@ def keep_rows(rows: Rows, is_sought: Flags, is_wanted: bool, is_kept: Flags) -> 
                 kept[row] &= has[row] == is_wanted
 
 
-@kernel
-def steps_with(rows: Rows, is_sought: Flags) -> tuple[Longs, Longs]:
-    """The positions of the steps that have one of some labels, and each row's start among them."""
-    found, new_start = np.empty(len(rows.label) + 1, np.int64), np.empty_like(rows.start)
-    before, size = np.empty(longest_block(rows) + 1, np.int64), 0  # by step of the block
-    new_start[0] = 0
-    for first in range(0, len(rows.weight), ROWS_AT_ONCE):
-        start = rows.start[first:][: ROWS_AT_ONCE + 1]
-        for at, label in enumerate(rows.label[start[0] : start[-1]]):
-            before[at], found[size] = size, start[0] + at
-            size += is_sought[label]
-        before[start[-1] - start[0]] = size
-        for row, at in enumerate(start):
-            new_start[first + row] = before[at - start[0]]
-    return found[:size], new_start
-
-
 class _Sought(NamedTuple):
     flags: Flags  # by label
     labels: Ints

@@ -8,8 +8,7 @@ columns     steps, time, elapsed, ids, and one for each tag
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from itertools import pairwise
-from math import prod
+from itertools import chain, pairwise
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -18,8 +17,8 @@ from numpy.typing import NDArray
 from mining import packing
 from mining.ids import ids_of
 from mining.jit.kernels import Flags
-from mining.matching import steps_with
-from mining.rows import Rows, starts_of, weigh_by
+from mining.projection import projected
+from mining.rows import Rows, starts_of
 from mining.tags import Tag
 from mining.visit_buffer import VisitBuffer
 from mining.visits import Visits
@@ -31,7 +30,6 @@ _HEADER = packing.Kind("row group", 1, ("places",))
 _COLUMN = packing.Kind("column", 1, ("names", "values", "length", "origin", "ticks"))
 _HEADER_BYTES = 16_000  # enough for the longest names of all tags
 READERS = 2  # threads, which together are about as fast as the one that appends
-MAX_POOLS = 4_096
 _TICKS = (1, 1000)  # in a second
 
 
@@ -59,7 +57,7 @@ class RowGroup(NamedTuple):
     read: Callable[[int, int], bytes]  # a range of its bytes; raises `Outdated`
 
     def table(self, columns: Collection[str] = EVERY_COLUMN, test: PageTest = None) -> Visits:
-        """With a `test`, only the steps at the pages that pass it."""
+        """With a `test`, it is `projected` on the pages that pass it."""
         head = self.read(0, _HEADER_BYTES)
         body = 4 + int.from_bytes(head[:4])
         head = head if body <= len(head) else self.read(0, body)
@@ -72,21 +70,23 @@ class RowGroup(NamedTuple):
         weight = np.ones(self.visits, np.int64)
         time, elapsed, ids = (stored.pop(name, None) for name in ("time", "elapsed", "ids"))
         rows = Rows(steps["values"].astype(np.int32), starts_of(steps["length"]), weight)
-        if test:
-            kept, start = steps_with(rows, test(steps["names"]))
-            rows = Rows(rows.label.take(kept), start, weight)
-            elapsed = elapsed and elapsed | {"values": elapsed["values"].take(kept)}
-        return Visits(
+        visits = Visits(
             steps["names"],
             rows,
             time=_seconds(time, np.float64) if time else None,
-            elapsed=_seconds(elapsed, np.float32) if elapsed else None,
+            elapsed=elapsed["values"] if elapsed else None,  # in ticks, until few are left
             tags={
                 name.removeprefix("tags."): Tag(tag["names"], tag["values"].astype(np.uint16))
                 for name, tag in stored.items()
             },
             ids=ids_of(ids["names"]) if ids else None,
         )
+        visits = projected(visits, test(visits.pages)) if test else visits
+        if elapsed:
+            return replace(
+                visits, elapsed=_seconds(elapsed | {"values": visits.elapsed}, np.float32)
+            )
+        return visits
 
 
 def encode(visits: Visits) -> bytes:
@@ -115,7 +115,7 @@ def gather(
 ) -> Visits:
     """One table of the visits that ended in a span, from row groups and then from the window.
 
-    With a `test`, steps at other pages may be left out, and visits with no others may share a row.
+    With a `test`, it is `projected` on the pages that pass it.
     """
 
     def in_span(visits: Visits) -> Visits:
@@ -124,42 +124,20 @@ def gather(
 
     def read(group: RowGroup) -> Visits:
         if since <= group.since and group.until <= until:
-            visits = group.table(columns, test)
-        else:
-            visits = _only(in_span(group.table([*columns, "time"], test)), columns)
-        return _pooled(visits) if test else visits
+            return group.table(columns, test)
+        return _only(in_span(group.table([*columns, "time"], test)), columns)
 
     buffer = VisitBuffer(
         rows=sum(group.visits for group in groups) + len(window.rows.weight),
         steps=sum(group.steps for group in groups) + len(window.rows.label),
     )
     with ThreadPoolExecutor(READERS) as pool:
-        for part in pool.map(read, groups):
+        parts = pool.map(read, groups)
+        last = [_only(in_span(window), columns)] if window.total else []
+        last = [projected(own, test(own.pages)) if test else own for own in last]
+        for part in chain(parts, last):
             buffer.append(part)
-    if window.total:
-        buffer.append(_only(in_span(window), columns))
     return buffer.table()
-
-
-def _pooled(visits: Visits) -> Visits:
-    """The visits that have no steps left become one row for each combination of their tags."""
-    shape = [len(tag.values) for tag in visits.tags.values()]
-    if visits.time is not None or visits.ids is not None or prod(shape) > MAX_POOLS:
-        return visits
-    pool = np.zeros(len(visits.rows.weight), np.uint16)
-    for values, code in visits.tags.values():
-        pool = pool * len(values) + code
-    label, start, weight = visits.rows
-    kept = np.flatnonzero(start[1:] > start[:-1])
-    pooled = weigh_by(pool, weight, prod(shape))
-    pooled -= weigh_by(pool.take(kept), weight := weight.take(kept), prod(shape))
-    start = np.concatenate([start.take(kept), np.full(len(pooled) + 1, len(label))])
-    pools = np.indices(shape, np.uint16).reshape(len(shape), prod(shape))
-    tags = {
-        name: Tag(tag.values, np.concatenate([tag.code.take(kept), codes]))
-        for (name, tag), codes in zip(visits.tags.items(), pools, strict=True)
-    }
-    return replace(visits, rows=Rows(label, start, np.concatenate([weight, pooled])), tags=tags)
 
 
 def _is_among(name: str, columns: Collection[str]) -> bool:

@@ -51,10 +51,19 @@ def _as_labels(new_label: Ints | int) -> Ints:
 NO_ROWS = Rows(np.empty(0, np.int32), np.zeros(1, np.int64), np.empty(0, np.int64))
 
 
-def starts_of(lengths: Longs) -> Longs:
-    start = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=start[1:])
+def starts_of(lengths: NDArray[np.integer]) -> Longs:
+    start = np.empty(len(lengths) + 1, np.int64)
+    start[0], start[1:] = 0, lengths
+    _add_up(start)
     return start
+
+
+@kernel
+def _add_up(values: Longs) -> None:
+    """In place, and several times as fast as NumPy's `cumsum`."""
+    total = 0
+    for at in range(len(values)):
+        values[at] = total = total + values[at]
 
 
 def concatenate(parts: Sequence[Rows]) -> Rows:

@@ -3,15 +3,17 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mining.asking.models import Model, Models, Totals
 from mining.limits import Limits
 from mining.patterns import Patterns
 from mining.row_groups import RowGroup
-from mining.ssm.miner import StreamSnapshot
 from mining.thresholds import Share
 from mining.visits import Visits
+
+if TYPE_CHECKING:  # a question on a file may need no miner
+    from mining.ssm.miner import StreamSnapshot
 
 USUAL_LIMITS = Limits(Fraction(1, 100), min_count=5, max_length=8, max_patterns=10_000_000)
 
@@ -30,7 +32,7 @@ class Live:
 
     all: View
     window: View
-    stream: StreamSnapshot  # answers `all` at other supports
+    stream: "StreamSnapshot"  # answers `all` at other supports
     history: tuple[RowGroup, ...]  # the visits that have left the window, by week
     whole_since: int  # the two hold every visit that ended from then on
     slot_seconds: int

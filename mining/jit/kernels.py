@@ -62,7 +62,7 @@ class _Kernel(_Declared):
                 if not (code := file.load()):
                     with compiling():
                         file.save(code := _compiler().machine_code(self._built, arguments))
-                self.versions[types] = code.link()
+                self.versions[types] = code.link(self.function.__name__)
         return self.versions[types]
 
 

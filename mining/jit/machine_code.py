@@ -16,7 +16,7 @@ from llvmlite import binding as llvm
 NUMBA = Path(find_spec("numba").origin).parent  # type: ignore[union-attr, arg-type]
 
 # A kernel keeps the classes of its results pickled, and numba's own way to read them imports numba.
-# This one runs no Python code, in which a Ctrl-C would be raised where the kernel cannot pass it on.
+# This one runs no Python code, which could raise a Ctrl-C where the kernel cannot pass it on.
 UNPICKLE = """
 @wornpath_loads = external global i8
 declare i8* @PyBytes_FromStringAndSize(i8*, i64)
@@ -41,7 +41,7 @@ class MachineCode(NamedTuple):
     entry: str  # the function that Python calls
     constants: dict[str, list[Any]]  # by numba's "environments", of which the first is the entry's
 
-    def link(self) -> Callable[..., Any]:
+    def link(self, name: str) -> Callable[..., Any]:
         functions = _runtime()
         engine = llvm.create_mcjit_compiler(empty := llvm.parse_assembly(""), linker_machine())
         engine.remove_module(empty)  # or it would be compiled
@@ -49,14 +49,14 @@ class MachineCode(NamedTuple):
             engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         engine.finalize_object()
         environments = []
-        for name, constants in self.constants.items():
+        for symbol, constants in self.constants.items():
             environments.append(environment := functions.Environment({}))
             environment.consts[:] = constants
-            pointer = ctypes.c_void_p.from_address(engine.get_global_value_address(name))
+            pointer = ctypes.c_void_p.from_address(engine.get_global_value_address(symbol))
             pointer.value = id(environment)
         entry, kept_alive = engine.get_function_address(self.entry), (engine, environments)
         run: Callable[..., Any] = functions.make_function(
-            sys.modules[__name__], "kernel", "", entry, environments[0], kept_alive
+            sys.modules[__name__], name, "", entry, environments[0], kept_alive
         )
         return run
 

@@ -15,8 +15,8 @@ from mining.asking.definition import (
     question,
 )
 from mining.asking.scope import Askable, Scope, select
-from mining.exact import TooManyPatterns
 from mining.jit.kernels import Flags
+from mining.limits import TooManyPatterns
 from mining.patterns import Pattern, Patterns
 from mining.plwap.walk import Progress
 from mining.questions.patterns import CUT, kept_patterns

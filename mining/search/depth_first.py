@@ -6,7 +6,7 @@ This module makes the arrays and keeps them large enough. `growth` does the sear
 
 import numpy as np
 
-from mining.exact import TooManyPatterns
+from mining.limits import TooManyPatterns
 from mining.patterns import Patterns
 from mining.plwap.walk import Progress
 from mining.rows import Rows, count_labels, distinct, starts_of

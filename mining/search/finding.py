@@ -16,7 +16,7 @@ from mining.asking.definition import (
 )
 from mining.asking.page_names import Pages, as_path
 from mining.asking.scope import Askable, Scope, select
-from mining.exact import TooManyPatterns
+from mining.limits import TooManyPatterns
 from mining.patterns import Patterns
 from mining.plwap.walk import Progress
 from mining.search.condensing import Only

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from mining.exact import TooManyPatterns, mine
+from mining.exact import mine
+from mining.limits import TooManyPatterns
 from mining.patterns import Patterns
 from mining.plwap.walk import Progress
 from mining.search.condensing import Only, condense

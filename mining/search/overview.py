@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from mining.asking.scope import Askable, select, take_scope
-from mining.exact import TooManyPatterns
 from mining.labels import labels_of
+from mining.limits import TooManyPatterns
 from mining.matching import holds
 from mining.patterns import Patterns
 from mining.plwap.walk import Progress

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mining.exact import TooManyPatterns, mine
+from mining.exact import mine
 from mining.jit.kernels import Flags, Ints, Longs, Reals, kernel
 from mining.labels import labels_of
+from mining.limits import TooManyPatterns
 from mining.matching import holds
 from mining.plwap.walk import Progress
 from mining.rows import Rows, count_labels, take

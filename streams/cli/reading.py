@@ -2,6 +2,7 @@
 
 import functools
 import glob
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 FORMATS = ("log", "table", "visits", "spmf", "papers", "plain")
 FORMAT_HELP = "What the files are, if in doubt. In plain, a line is a visit, split by spaces."
 SHOW_PROGRESS_BYTES = 8 << 20
+SWITCH_SECONDS = 0.0005  # after each kernel, a thread waits this long for one that runs Python
 
 
 @dataclass
@@ -49,6 +51,7 @@ class Files:
         from streams.ingest.files.reader import Reader, choose_site
         from streams.ingest.records import DEFAULT_SITE
 
+        sys.setswitchinterval(SWITCH_SECONDS)
         reader = Reader(self.settings, self.format, self.encoding)
         with _progress(self.paths) as advance:
             for path in self.paths:

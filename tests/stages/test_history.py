@@ -63,7 +63,7 @@ def test_questions_that_skip_steps_answer_as_on_the_whole_visits(seed):
     rng = random.Random(seed)
     visits = [
         {
-            "pages": (pages := rng.sample("abcdefg", rng.randint(1, 3))),
+            "pages": (pages := rng.choices("abcdefg", k=rng.randint(1, 5))),
             "time": NOON - rng.randrange(40 * DAY),
             "elapsed": sorted(rng.sample(range(99), len(pages))),
             "tags": {"os": rng.choice("xyz"), "plan": rng.choice(["", "paid"])},
@@ -74,9 +74,10 @@ def test_questions_that_skip_steps_answer_as_on_the_whole_visits(seed):
     t.send(visits)
     since = NOON - rng.randrange(20 * DAY, 40 * DAY)
     for scope in {}, {"where": "plan=paid"}, {"without": "c", "where": "os!=x"}, {"with_": "c"}:
-        for by in None, "os":
+        for by, path, within in (None, "ab", None), ("os", "ab", 30), ("os", "a*a", None):
             found, whole = (
-                funnel(own, ["a", "b"], by=by, since=since, **scope) for own in (source(t), visits)
+                funnel(own, list(path), by=by, within=within, since=since, **scope)
+                for own in (source(t), visits)
             )
             assert (found.visits, found.steps, found.groups) == (
                 whole.visits,

@@ -1,7 +1,7 @@
 """Work on many rows, a piece at a time, so that it stays in the cache and uses several cores."""
 
 import os
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
@@ -34,13 +34,35 @@ def in_pieces(work: Callable[[int, int], Arrays], rows: int, room: int) -> Array
     if rows <= PIECE:
         return work(0, rows)
     wholes: Arrays = {}
-    filled: dict[str, int] = {}
     firsts = range(0, rows, PIECE)
+    ends = [Future[Counter[str]]() for _ in range(len(firsts) + 1)]  # of the pieces so far
+    ends[0].set_result(Counter())
+
+    def add(number: int) -> None:
+        """Each thread copies its own piece, once it knows where the one before ends."""
+        try:
+            piece = work(firsts[number], min(firsts[number] + PIECE, rows))
+            start = ends[number].result()
+            for name in () if number else piece:  # only what is written takes memory
+                wholes[name] = np.empty(room, piece[name].dtype)
+        except BaseException as error:
+            ends[number + 1].set_exception(error)
+            raise
+        ends[number + 1].set_result(stop := start + Counter({n: len(p) for n, p in piece.items()}))
+        for name, part in piece.items():
+            wholes[name][start[name] : stop[name]] = part
+
     with ThreadPoolExecutor(THREADS) as pool:
-        for piece in pool.map(work, firsts, [*firsts[1:], rows]):
-            for name, part in piece.items():
-                if name not in wholes:  # only what is written takes memory
-                    wholes[name], filled[name] = np.empty(room, part.dtype), 0
-                wholes[name][filled[name] : filled[name] + len(part)] = part
-                filled[name] += len(part)
-    return {name: whole[: filled[name]] for name, whole in wholes.items()}
+        list(pool.map(add, range(len(firsts))))
+    return {name: whole[: ends[-1].result()[name]] for name, whole in wholes.items()}
+
+
+def both(one: Callable[[], object], other: Callable[[], Result], rows: int) -> Result:
+    """What the other gives. They run side by side if there are many rows."""
+    if rows <= PIECE:
+        one()
+        return other()
+    with ThreadPoolExecutor(1) as pool:
+        done, result = pool.submit(one), other()
+    done.result()
+    return result

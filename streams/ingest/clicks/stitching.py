@@ -1,6 +1,7 @@
 """Cuts each visitor's clicks into visits. Files and the stitcher stage share it."""
 
 from collections.abc import Callable, Collection, Iterator
+from functools import partial
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from mining.tags import MAX_TAGS, Codes, Tag, join_tags
 from streams.config.clicks import Clicks
 from streams.ingest.clicks.click_table import ClickTable, Vocabulary
 from streams.ingest.clicks.ingest_stats import LONG_VISIT, IngestStats
-from streams.ingest.clicks.pieces import Arrays, in_pieces
+from streams.ingest.clicks.pieces import Arrays, both, in_pieces
 from streams.ingest.clicks.tags import ARRIVAL, DIRECT, first_of, in_usual_order
 from streams.ingest.formats.fields import TAG
 from streams.ingest.jit import visits as jit
@@ -65,8 +66,8 @@ class Stitching:
         for site, own in self._by_site(order if is_chosen is None else order[is_chosen[order]]):
             steps, tags = self._steps(own, stats)
             if len(steps.cut):
-                self._count(steps, stats)
-                yield site, self._table(steps, tags, {site, *own_domains}, id_of)
+                table = partial(self._table, steps, tags, {site, *own_domains}, id_of)
+                yield site, both(partial(self._count, steps, stats), table, len(own))
 
     def _by_site(self, chosen: Ints) -> Iterator[tuple[str, Ints]]:
         if "site" not in self._clicks:

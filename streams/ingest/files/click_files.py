@@ -1,12 +1,10 @@
 """Logs and event tables to visits. A visit may span files, as it spans a log's rotation."""
 
 from bisect import bisect_right
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
-from itertools import accumulate, chain
-from typing import IO, TYPE_CHECKING
+from itertools import accumulate
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -20,7 +18,7 @@ from streams.ingest.clicks.click_filter import ClickFilter, Sifted
 from streams.ingest.clicks.click_table import ClickTable, GrowingTable
 from streams.ingest.clicks.collector import Collector
 from streams.ingest.clicks.ingest_stats import IngestStats
-from streams.ingest.clicks.pieces import THREADS
+from streams.ingest.clicks.pieces import in_threads
 from streams.ingest.clicks.stitching import Stitching
 from streams.ingest.files.text import Block
 from streams.ingest.formats.fields import TAG
@@ -62,17 +60,7 @@ class ClickFiles:
         for clicks, _ in self._read(jobs()):
             self._keep(clicks)
 
-    def add_csv(self, first: Block, rest: Iterable[Block]) -> None:
-        from streams.ingest.files.table_files import read_csv
-
-        self._add_table(read_csv(first, rest, self._parser.naming))
-
-    def add_parquet(self, file: str, source: str | IO[bytes]) -> None:
-        from streams.ingest.files.table_files import read_parquet
-
-        self._add_table(read_parquet(file, source, self._parser.naming))
-
-    def _add_table(self, table: "Table") -> None:
+    def add_table(self, table: "Table") -> None:
         from streams.ingest.files.tables import TableReader
 
         reader = TableReader(table, self._parser.naming, self._settings)
@@ -94,18 +82,13 @@ class ClickFiles:
     def _read(self, jobs: Iterator[Job]) -> Iterator[tuple[ClickTable, Place]]:
         """Threads read and sift the batches, which are then collected in their order."""
         self._collector.formats_with_agents.clear()  # each file may be another server's
-        waiting: deque[tuple[Future[_Read], Place]] = deque()
-        with ThreadPoolExecutor(THREADS) as pool:
-            for job in chain(jobs, [None]):
-                if job:
-                    waiting.append((pool.submit(self._sift, job[0]), job[1]))
-                while len(waiting) > (THREADS + 1 if job else 0):
-                    read, place = waiting.popleft()
-                    yield self._collect(*read.result(), place), place
+        for batch, parts, place in in_threads(self._sift, jobs):
+            yield self._collect(batch, parts, place), place
 
-    def _sift(self, read: Callable[[], Batch]) -> "_Read":
+    def _sift(self, job: Job) -> tuple[Batch, list[Sifted], Place]:
+        read, place = job
         batch = read()
-        return batch, list(map(self._filter.sift, batch.parts))
+        return batch, list(map(self._filter.sift, batch.parts)), place
 
     def _collect(self, batch: Batch, parts: list[Sifted], place: Place) -> ClickTable:
         for reason, lines in self._collector.count_unread(batch, parts):
@@ -178,6 +161,3 @@ def _ids(keys: Longs, clicks: ClickTable, rows: Ints) -> Ids:
     last = ClickTable({name: clicks[name][rows] for name in needed})
     ids = visit_ids.click_ids(identities.numbered_visitors(keys, last), last.pop("time"))
     return visit_ids.spelled(visit_ids.told_apart(ids), visit_ids.UNKEYED)
-
-
-_Read = tuple[Batch, list[Sifted]]

@@ -6,6 +6,7 @@ from streams.config.clicks import Clicks
 from streams.errors import UserError
 from streams.ingest.files import sequences
 from streams.ingest.files.text import COMPRESSED_NAME, Block
+from streams.ingest.formats.fields import Naming
 from streams.ingest.jit.texts import Texts
 from streams.ingest.records import Unreadable, parse_visit
 
@@ -28,8 +29,6 @@ def guess_format(first: Block, settings: Clicks) -> str:
         return "visits"
 
     from streams.ingest.files.headers import find_header
-    from streams.ingest.formats.fields import Naming
-    from streams.ingest.formats.lines import LineParser
 
     def most(pattern: str | re.Pattern[str]) -> bool:
         return 2 * sum(bool(re.search(pattern, line[:2_000])) for line in lines) > len(lines)
@@ -40,6 +39,8 @@ def guess_format(first: Block, settings: Clicks) -> str:
         return "log"
     if not most(r'\] "') and find_header(lines, Naming(settings)):
         return "table"
+    from streams.ingest.formats.lines import LineParser
+
     some = Texts.of(line.encode(errors="replace") for line in lines[:10])
     if LineParser(settings).parse(some, [(0, "")]).parts:
         return "log"

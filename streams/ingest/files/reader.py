@@ -18,6 +18,7 @@ from streams.ingest.clicks.pieces import in_threads
 from streams.ingest.files import text
 from streams.ingest.files.guess import guess_format
 from streams.ingest.files.sequences import read_sequences
+from streams.ingest.formats.fields import Naming
 from streams.ingest.records import (
     DEFAULT_SITE,
     Record,
@@ -59,10 +60,11 @@ class Reader:
                 self._read_parquet(path, io.BytesIO(b"".join(text.as_chunks(fill))))
 
     def _read_parquet(self, path: str, source: str | io.BytesIO) -> None:
-        from streams.ingest.files.table_files import holds_visits
+        from streams.ingest.files.table_files import holds_visits, read_parquet
 
         if not holds_visits(source):
-            self.clicks.add_parquet(path, source)
+            table = read_parquet(path, source, Naming(self.settings))
+            self.clicks.add_table(table)
             return
         from streams.ingest.files import visit_tables
 
@@ -85,7 +87,10 @@ class Reader:
             first = _array_as_lines([first, *blocks])
         format = self.format or guess_format(first, self.settings)
         if format == "table":
-            self.clicks.add_csv(first, blocks)
+            from streams.ingest.files.table_files import read_csv
+
+            table = read_csv(first, blocks, Naming(self.settings))
+            self.clicks.add_table(table)
         elif format == "log":
             self.clicks.add_log(chain([first], blocks))
         elif format == "visits":

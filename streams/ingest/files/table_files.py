@@ -1,4 +1,8 @@
-"""A CSV, TSV or Parquet file as batches of columns, which threads can read side by side."""
+"""A CSV, TSV or Parquet file as batches of columns, which threads can read side by side.
+
+Arrow gets a head start. It reads the first batches on another core, while Python is still busy
+with loading the rules and with the pages that it meets for the first time.
+"""
 
 import csv
 import io
@@ -6,8 +10,10 @@ import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
+from math import inf
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -17,7 +23,7 @@ from mining.jit.kernels import Ints, Reals
 from streams.errors import UserError
 from streams.ingest.files.arrow import Array, Columns, as_coded, as_seconds, flattened
 from streams.ingest.files.headers import Header, find_header, first_line
-from streams.ingest.files.text import MAX_LINE_LENGTH, Block
+from streams.ingest.files.text import BLOCK_BYTES, MAX_LINE_LENGTH, Block
 from streams.ingest.formats.fields import Naming
 from streams.ingest.jit.cells import Coded
 from streams.ingest.jit.quotes import open_quote
@@ -26,6 +32,7 @@ from streams.ingest.jit.texts import Texts
 IF_VISITS = ".\nIf each line is a visit, put spaces between its pages and use --format plain."
 PARQUET_ROWS = 1 << 16
 _NARROW_ROW_BYTES = 32
+HEAD_START_BYTES = 64 << 20
 
 
 class Rows(NamedTuple):
@@ -68,7 +75,15 @@ def read_csv(first: Block, rest: Iterable[Block], naming: Naming) -> Table:
         TableBatch(partial(reader.read, block), partial(reader.place, block))
         for block in _whole_records(chain([body], rest), header)
     )
-    return Table(first.file, header.names, batches)
+    return Table(first.file, header.names, _with_head_start(batches))
+
+
+def _with_head_start(batches: Iterator[TableBatch]) -> Iterator[TableBatch]:
+    reader, early = ThreadPoolExecutor(1), deque[TableBatch]()
+    for read, place in islice(batches, HEAD_START_BYTES // (2 * BLOCK_BYTES)):
+        early.append(TableBatch(reader.submit(read).result, place))
+    reader.shutdown(wait=False)
+    return chain((early.popleft() for _ in range(len(early))), batches)
 
 
 def _wanted(names: Sequence[str], naming: Naming) -> list[str]:
@@ -207,13 +222,14 @@ def read_parquet(file: str, source: str | IO[bytes], naming: Naming) -> Table:
     header = parquet.schema_arrow.names
     columns = [name for name in dict.fromkeys(header) if name in wanted or naming.is_wrapper(name)]
 
+    decoded = _DecodedAhead(
+        parquet.iter_batches(_rows_at_once(parquet.metadata), columns=columns, use_threads=False)
+    )
+
     def batches() -> Iterator[TableBatch]:
         first = 1
         try:
-            decoded = parquet.iter_batches(
-                _rows_at_once(parquet.metadata), columns=columns, use_threads=False
-            )
-            for batch in _decoded_ahead(decoded):
+            for batch in decoded:
                 yield TableBatch(partial(_parquet_rows, batch), partial(_row_of, file, first))
                 first += batch.num_rows
         except (pyarrow.ArrowException, OSError) as error:
@@ -222,13 +238,26 @@ def read_parquet(file: str, source: str | IO[bytes], naming: Naming) -> Table:
     return Table(file, header, batches())
 
 
-def _decoded_ahead(batches: Iterator[Any]) -> Iterator[Any]:
+class _DecodedAhead:
     """By a thread of their own, since the one that collects the clicks has enough to do."""
-    with ThreadPoolExecutor(1) as decoder:
-        waiting = deque(decoder.submit(next, batches, None) for _ in range(2))
-        while (batch := waiting.popleft().result()) is not None:
-            waiting.append(decoder.submit(next, batches, None))
-            yield batch
+
+    def __init__(self, batches: Iterator[Any]) -> None:
+        self._batches, self._decoder, self._bytes = batches, ThreadPoolExecutor(1), 0
+        self._waiting = deque(self._decoder.submit(self._next, HEAD_START_BYTES) for _ in range(32))
+
+    def __iter__(self) -> Iterator[Any]:
+        with self._decoder, suppress(StopIteration):
+            while True:
+                while len(self._waiting) < 3:
+                    self._waiting.append(self._decoder.submit(self._next, inf))
+                yield from self._waiting.popleft().result()
+
+    def _next(self, most_bytes: float) -> list[Any]:
+        """One batch, or none once so much has been decoded."""
+        if self._bytes > most_bytes:
+            return []
+        self._bytes += (batch := next(self._batches)).get_total_buffer_size()
+        return [batch]
 
 
 def _rows_at_once(metadata: Any) -> int:
