@@ -82,11 +82,8 @@ class RowGroup(NamedTuple):
             ids=ids_of(ids["names"]) if ids else None,
         )
         visits = projected(visits, test(visits.pages)) if test else visits
-        if elapsed:
-            return replace(
-                visits, elapsed=_seconds(elapsed | {"values": visits.elapsed}, np.float32)
-            )
-        return visits
+        seconds = _seconds(elapsed | {"values": visits.elapsed}, np.float32) if elapsed else None
+        return replace(visits, elapsed=seconds)
 
 
 def encode(visits: Visits) -> bytes:

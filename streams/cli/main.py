@@ -65,6 +65,7 @@ class Commands(click.Group):
         gc.set_threshold(200_000)
         atexit.register(gc.freeze)
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # NumPy reuses what it frees
         name = args[0]
         try:
             return super().resolve_command(ctx, args)

@@ -177,7 +177,6 @@ class _CsvReader:
                 column_types=dict.fromkeys(self._numbers, pyarrow.binary()),
                 include_columns=self._numbers,
             ),
-            memory_pool=pyarrow.system_memory_pool(),  # so that NumPy can use what is freed
         )
         return table.rename_columns(self._wanted or [""])
 
