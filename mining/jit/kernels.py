@@ -30,7 +30,6 @@ class _Declared:
     """Something that kernels can call. numba is imported only if one of them must be compiled."""
 
     def __init__(self, function: Callable[..., Any], build: Callable[[Any], Any]) -> None:
-        update_wrapper(self, function)
         self.function, self._build = function, build
         self.versions: dict[Any, Callable[..., Any]] = {}
 
@@ -49,6 +48,10 @@ def _compiler() -> Any:
 
 
 class _Kernel(_Declared):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function, lambda compiler: compiler.kernel(function))
+        update_wrapper(self, function)
+
     def __call__(self, *arguments: Any) -> Any:
         types = _types_of(arguments)
         return (self.versions.get(types) or self._version(types, arguments))(*arguments)
@@ -68,7 +71,7 @@ class _Kernel(_Declared):
 
 def _types_of(values: tuple[Any, ...]) -> Hashable:
     """Arguments that agree in this can be given to the same machine code."""
-    types: list[Hashable] = [type(values)]
+    types: list[object] = [type(values)]
     for value in values:
         if isinstance(value, np.ndarray):
             types += value.dtype, value.ndim, value.flags.num & _LAYOUT
@@ -82,7 +85,7 @@ def kernel(function: Function) -> Function:
 
     Its arguments are given by position, and are arrays, numbers, or tuples of them.
     """
-    return cast(Function, _Kernel(function, lambda compiler: compiler.kernel(function)))
+    return cast(Function, _Kernel(function))
 
 
 def subroutine(function: Function, **options: Any) -> Function:
