@@ -6,6 +6,7 @@ python -m benchmarks.server
 import tempfile
 import time
 from functools import partial
+from math import inf
 from pathlib import Path
 
 import psutil
@@ -16,7 +17,7 @@ from benchmarks.timing import heading, row, timed
 from tests.kafka.waiting import eventually
 from tests.local.deployment import LocalDeployment
 
-IDLE_SECONDS = 20
+IDLE_SECONDS, RUNS = 20, 3
 
 
 def idle(server):
@@ -26,24 +27,29 @@ def idle(server):
     return f"{process.cpu_percent(IDLE_SECONDS):.2f}", f"{process.memory_info().rss / 1e6:.0f}"
 
 
-def measure(folder, lines):
+def load(folder, log, visits, stands_idle):
+    """The seconds that a new server takes, and then what it takes when idle."""
     with LocalDeployment(folder, batch_wait_seconds=1) as local:
-        log, output = local.logs / "access.log", folder / "visits.jsonl"
-        write_log(log, lines)
-        command, _ = timed(partial(run, [WORNPATH, "visits", log], output))
-        with output.open("rb") as records:
-            visits = sum(1 for _ in records)
+        (local.logs / log.name).hardlink_to(log)
         began, server = time.perf_counter(), local.worker()
         eventually(lambda: server.get("/api/lag")["records"] == 0, 600)
-        served = time.perf_counter() - began
+        seconds = time.perf_counter() - began
         assert server.visits()["default"] + server.metric("wornpath_open_visits") == visits
-        row(
-            f"{lines:,}",
-            f"{command:.1f}",
-            f"{served:.1f}",
-            f"{command / served:.2f}",
-            *idle(server),
-        )
+        return seconds, idle(server) if stands_idle else None
+
+
+def measure(folder, lines):
+    """They take turns, and each one's best time counts."""
+    log, output = folder / "access.log", folder / "visits.jsonl"
+    write_log(log, lines)
+    command = served = inf
+    for turn in range(1, RUNS + 1):
+        command = min(command, timed(partial(run, [WORNPATH, "visits", log], output))[0])
+        with output.open("rb") as records:
+            visits = sum(1 for _ in records)
+        seconds, at_rest = load(folder / str(turn), log, visits, turn == RUNS)
+        served = min(served, seconds)
+    row(f"{lines:,}", f"{command:.2f}", f"{served:.2f}", f"{command / served:.2f}", *at_rest)
 
 
 if __name__ == "__main__":

@@ -40,12 +40,14 @@ class SeenIds:
         return counts
 
     def discard(self, ids: Ids) -> None:
-        place, is_there = self._find(_hashed(ids))
+        place, is_there = self._find(np.sort(_hashed(ids)))
         self._hashes = np.delete(self._hashes, place[is_there])
 
     def _find(self, hashes: Longs) -> tuple[Longs, Flags]:
         place = np.searchsorted(self._hashes, hashes)
-        return place, place < np.searchsorted(self._hashes, hashes, "right")
+        is_there = place < len(self._hashes)
+        is_there[is_there] = self._hashes[place[is_there]] == hashes[is_there]
+        return place, is_there
 
 
 _NO_ID = hash("")

@@ -56,8 +56,8 @@ class Kind(NamedTuple):
 
 def storable(pages: Sequence[Hashable]) -> dict[Hashable, None]:
     """Distinct pages as the keys of a map, where tuples come back as tuples."""
-    for page in pages:
-        if type(page) is not str and not _is_plain(page):
+    for page in () if set(map(type, pages)) == {str} else pages:
+        if not _is_plain(page):
             raise TypeError(f"cannot store the page {page!r}: use text, numbers, bytes or tuples")
     return dict.fromkeys(pages)
 

@@ -1,7 +1,6 @@
 """One visit table that batches join and leave, at a cost that does not grow with the table."""
 
 from collections.abc import Callable, Hashable, Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -58,9 +57,10 @@ class VisitBuffer:
         self._leaving.append(self._rows_of.pop(key))
         self._gone += len(self._leaving[-1])
 
-    def reader(self, key: Hashable) -> Callable[[], Visits]:
-        """Gives a copy of the batch when called, whatever has come or left since."""
-        return partial(self._view().take, self._rows_of[key])
+    def reader(self, *keys: Hashable) -> Callable[[], Visits]:
+        """Gives a copy of these batches when called, whatever has come or left since."""
+        view, rows = self._view(), [self._rows_of[key] for key in keys]
+        return lambda: view.take(np.concatenate(rows))
 
     def table(self) -> Visits:
         """The batches that have not left."""

@@ -1,7 +1,5 @@
 """`wornpath serve`"""
 
-from functools import partial
-
 import click
 
 from streams.config.clicks import Clicks
@@ -25,10 +23,15 @@ def command(patterns: tuple[str, ...], site: str | None, settings: Settings) -> 
     from streams.local.server import run
     from streams.runtime.logs import logging_compiling, start_logging
     from streams.stages.catalog import STAGES
-    from streams.web.app import create_app
+    from streams.stages.tasks import Tasks
+
+    def create_web(settings: Settings, tasks: Tasks) -> object:
+        from streams.web.app import create_app  # slow, and by now a backlog is being read
+
+        return create_app(settings, tasks, files=patterns)
 
     if site is not None and not SITE_NAME.match(site):
         raise UserError(f"--site: {SITE_NAME_RULE}")
     start_logging(settings.log_level)
     with logging_compiling():
-        run(settings, STAGES, partial(create_app, files=patterns), patterns, site)
+        run(settings, STAGES, create_web, patterns, site)

@@ -1,48 +1,23 @@
 """All the stages in a row. One round passes new lines through them, and commits in one write."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
-from functools import partial
-from itertools import chain
-from pathlib import Path
+import logging
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property, partial
 
 from streams.config.settings import Settings
-from streams.ingest.files.merging import first_time
-from streams.ingest.formats.lines import LineParser
-from streams.ingest.outgoing import sendable
-from streams.ingest.records import Unreadable, parse_visit
-from streams.local.store import Store, Writes
-from streams.local.tailing import Lines, Tail
+from streams.local.backlog import Backlog
+from streams.local.intake import FILES, Intake, Start
+from streams.local.rounds import Round, Stages
+from streams.local.store import Store
 from streams.runtime import metrics
-from streams.stages.messages import forget
-from streams.stages.records import Fetched
-from streams.stages.stage import Checkpoint, Output, Place, StageKind
+from streams.stages.stage import StageKind
 
-ROUND_BYTES = 32 << 20
-FILES = "files"  # an owner of state, as the stages are
+LARGE_BACKLOG_BYTES = 50 << 20  # which is worth the start of a process
 
-
-@dataclass
-class Round:
-    """What has been computed of one commit."""
-
-    orders: dict[Path, str]
-    queues: dict[str, list[Fetched]] = field(default_factory=lambda: defaultdict(list))  # by topic
-    checkpoints: dict[str, Checkpoint] = field(default_factory=dict)  # by stage
-    positions: Writes = field(default_factory=dict)
-    unread_bytes: int = 0
-    is_full: bool = False
-
-    @property
-    def caught_up(self) -> bool:
-        return not (self.is_full or self.orders)
-
-    def deliver(self, outputs: Iterable[Output], now: float) -> None:
-        """No stage reads the output topics, so their records end with the round."""
-        for topic, key, value, _ in outputs:
-            self.queues[topic].append(Fetched(len(self.queues[topic]), int(now * 1000), key, value))
+log = logging.getLogger(__name__)
 
 
 class Pipeline:
@@ -56,55 +31,62 @@ class Pipeline:
         site: str | None,
         store: Store,
     ) -> None:
-        stored = store.load()
+        self._store, self._stored = store, store.load()
         settings = replace(settings, visitor_key=settings.visitor_key or store.visitor_key())
-        self._settings, self._site, self._store = settings, site, store
-        self._parser = LineParser(settings)
-        self.tail = Tail(patterns, stored[FILES], self._time_of)
+        intakes = [kind for kind in kinds if kind.reads in ("visits", "clicks")]
+        self._others = [kind for kind in kinds if kind not in intakes]
+        owners = FILES, *(kind.name for kind in intakes)
+        theirs = {owner: self._stored.pop(owner, {}) for owner in owners}
+        self._start = Start(settings, intakes, patterns, site, theirs)
         self.shown: dict[str, object] = {}
-        self.unread_bytes = 0  # as of the last commit
-        self._topics = {kind.name: getattr(settings.topics, kind.reads) for kind in kinds}
-        self._intakes = [kind.name for kind in kinds if kind.reads in ("visits", "clicks")]
-        self._next: Round | None = None
-        self._stages = {}
-        for kind in kinds:
-            place = Place(self._topics[kind.name], 0, 1, 1, partial(store.archive, kind.name))
-            self._stages[kind.name] = kind.make(settings, place, stored.pop(kind.name, {}))
+        self.files = self.unread_bytes = 0  # as of the last commit
+        self._intake: Intake | Backlog = Intake(self._start)
+        self._has_lost_a_process = False
+        self._hand_on_a_backlog(time.time())
+
+    @cached_property
+    def _stages(self) -> Stages:
+        """The others. They are made late, since a large state is slow to open."""
+        archives = {kind.name: partial(self._store.archive, kind.name) for kind in self._others}
+        stored, self._stored = self._stored, {}
+        return Stages(self._start.settings, self._others, stored, archives)
 
     def round(self, now: float) -> bool:
-        """Gives whether there is more to do at once.
+        """Gives whether there is more to do at once."""
+        stages = self._stages
+        stages.run(round := self._take_in(now), now)
+        self._commit(round)
+        if round.is_full:
+            self._hand_on_a_backlog(now)
+        elif isinstance(self._intake, Backlog):
+            self._take_back()
+        intake_is_due = isinstance(self._intake, Intake) and self._intake.stages.are_due(now)
+        return not round.caught_up or intake_is_due or stages.are_due(now)
 
-        In a backlog, another thread takes in the next round's lines while this round is finished.
-        """
-        current, self._next = self._next or self._take_in(now), None
-        with ThreadPoolExecutor(1, "intake") as pool:
-            coming = pool.submit(self._take_in, now) if current.is_full else None
-            self._run((name for name in self._stages if name not in self._intakes), current, now)
-            self._commit(current)
-        self._next = coming.result() if coming else None
-        return not current.caught_up or any(own.is_due(now, True) for own in self._stages.values())
+    def close(self) -> None:
+        if isinstance(self._intake, Backlog):
+            self._intake.close()
 
     def _take_in(self, now: float) -> Round:
-        round, size = Round(self._store.orders()), 0
-        for site in round.orders.values():
-            round.deliver(forget(site, self._settings, 1), now)
-        while round.caught_up and (taken := self.tail.take(now)):
-            round.deliver(chain.from_iterable(map(self._as_input, taken)), now)
-            size += sum(len(lines.text) for lines in taken)
-            round.is_full = size >= ROUND_BYTES
-        round.positions, round.unread_bytes = self.tail.writes(), self.tail.unread_bytes
-        self._run(self._intakes, round, now)
-        return round
+        if isinstance(self._intake, Intake):
+            return self._intake.round(now)
+        if round := self._intake.round():
+            return round
+        log.warning("the process that read the backlog has ended, so the server reads it itself")
+        self._has_lost_a_process = True
+        return self._take_back().round(now)
 
-    def _run(self, names: Iterable[str], round: Round, now: float) -> None:
-        for name in names:
-            stage = self._stages[name]
-            if records := round.queues[self._topics[name]]:
-                stage.take(records, now)
-            if name not in self.shown or stage.is_due(now, round.caught_up) or records:
-                with metrics.checkpoint_seconds.labels(name).time():
-                    round.checkpoints[name] = stage.checkpoint(now, round.caught_up)
-                round.deliver(round.checkpoints[name].outputs, now)
+    def _hand_on_a_backlog(self, now: float) -> None:
+        if isinstance(self._intake, Backlog) or self._has_lost_a_process:
+            return
+        if self._intake.tail.backlog_bytes(now) >= LARGE_BACKLOG_BYTES:
+            with suppress(OSError):  # no process can be started
+                self._intake = Backlog(self._start)
+
+    def _take_back(self) -> Intake:
+        self.close()
+        intake = self._intake = Intake(self._start)
+        return intake
 
     def _commit(self, round: Round) -> None:
         checkpoints = round.checkpoints.items()
@@ -113,32 +95,15 @@ class Pipeline:
             self._store.commit(writes, {name: own.archived for name, own in checkpoints})
         if round.orders:
             self._store.erase()
+        for owner, stored in self._start.stored.items():
+            latest = {**stored, **writes.get(owner, {})}.items()
+            self._start.stored[owner] = {name: value for name, value in latest if value is not None}
         for name, checkpoint in checkpoints:
             if checkpoint.shown is not None or name not in self.shown:
                 self.shown[name] = checkpoint.shown
             metrics.count_checkpoint(name, 0, checkpoint)
-            metrics.records.labels(name).inc(len(round.queues[self._topics[name]]))
-        self.unread_bytes = round.unread_bytes
+            metrics.checkpoint_seconds.labels(name).observe(round.seconds[name])
+            metrics.records.labels(name).inc(round.records[name])
+        self.files, self.unread_bytes = round.files, round.unread_bytes
         for order in round.orders:
             order.unlink()
-
-    def _as_input(self, lines: Lines) -> Iterator[Output]:
-        topics, text = self._settings.topics, lines.text.removeprefix(b"\xef\xbb\xbf")
-        if _holds_visits(lines.head):
-            yield Output(topics.visits, None, text)
-            return
-        if lines.header:
-            text = f"{lines.header}\n".encode() + text
-        if self._site:
-            text = b"\n".join(sendable(text.splitlines(), self._site, lambda why: None))
-        yield Output(topics.clicks, None, text)
-
-    def _time_of(self, text: bytes, header: str) -> float | None:
-        try:
-            return parse_visit(text.partition(b"\n")[0]).time
-        except Unreadable:
-            return first_time(text, header, self._parser)
-
-
-def _holds_visits(head: bytes) -> bool:
-    return b'"pages"' in head.partition(b"\n")[0] and head.lstrip(b"\xef\xbb\xbf").startswith(b"{")

@@ -4,6 +4,7 @@ import logging
 import signal
 import time
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from threading import Event
 
 from mining.packing import NewerVersion
@@ -62,17 +63,17 @@ def run(
     stopped, tasks = Event(), LocalTasks(settings)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopped.set())
-    with (
-        open_store(settings) as store,
-        listen(settings) as listener,
-        serving(create_web(settings, tasks), listener),
-    ):
-        try:
-            pipeline = Pipeline(settings, stages, patterns, site, store)
+    try:
+        with (
+            open_store(settings) as store,
+            listen(settings) as listener,
+            closing(Pipeline(settings, stages, patterns, site, store)) as pipeline,
+            serving(create_web(settings, tasks), listener),
+        ):
             is_behind = pipeline.round(time.time())
             tasks.pipeline = pipeline
-            log.info("ready", extra={"url": own_url(settings), "files": len(pipeline.tail.paths)})
-            if not pipeline.tail.paths:
+            log.info("ready", extra={"url": own_url(settings), "files": pipeline.files})
+            if not pipeline.files:
                 log.warning("no file matches yet", extra={"patterns": patterns})
             was_behind = True
             while not stopped.is_set():
@@ -80,6 +81,6 @@ def run(
                     log.info("caught up")
                 stopped.wait(0 if is_behind else settings.batch_wait_seconds)
                 was_behind, is_behind = is_behind, pipeline.round(time.time())
-        except NewerVersion as error:
-            raise UserError(str(error)) from None
+    except NewerVersion as error:
+        raise UserError(str(error)) from None
     log.info("stopped")

@@ -118,10 +118,6 @@ class Store:
             self._db.flush()
             self._db.compact_range(None, None, options)
 
-    def orders(self) -> dict[Path, str]:
-        """The sites to forget, by the file to delete once that is committed."""
-        return {path: path.read_text("utf-8") for path in self._folder.glob("forget/*.site")}
-
     def close(self) -> None:
         with suppress(Exception):  # after a failed write it fails again, and all is in its log
             self._db.close()
@@ -135,6 +131,11 @@ class Store:
                 f"cannot {doing} {self._folder}: {error}; if the disk is full, free some space and "
                 "start again, and the server goes on from its last commit"
             ) from error
+
+
+def orders_to_forget(settings: Settings) -> dict[Path, str]:
+    """The sites, by the file to delete once that is committed."""
+    return {path: path.read_text("utf-8") for path in folder_of(settings).glob("forget/*.site")}
 
 
 def order_to_forget(site: str, settings: Settings) -> None:

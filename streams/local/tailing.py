@@ -34,6 +34,7 @@ from streams.ingest.files.text import (
 HEAD_BYTES, HEAD_LINES = 16_384, 8  # of a log's beginning, by which it is known
 READ_BYTES = 4 << 20
 MAX_OPEN_LOGS = 64
+USUAL_PACKING = 10  # how many times smaller a compressed log is
 COMPRESSING_SECONDS = 10  # a compressed file that is younger may still be cut short
 SETTLED_SECONDS = 60  # after which a rotated file's last line needs no newline
 REMEMBER_SECONDS = 30 * DAY  # a log that no file holds
@@ -116,11 +117,18 @@ class Tail:
         self._log_of: dict[Found, Log] = {}
         self._complaints: dict[str, str] = {}
 
-    @property
-    def unread_bytes(self) -> int:
-        """Roughly, since a compressed file counts by its own size."""
+    def unread_bytes(self, packing: int = 1) -> int:
+        """Roughly, since a compressed file counts by its own size, times `packing`."""
         behind = [(log.found, log.position) for log in self._logs.values() if log.is_behind]
-        return sum(max(f.file.size - p.offset * (not f.is_packed), 1) for f, p in behind if f)
+        sizes = (
+            f.file.size * packing if f.is_packed else f.file.size - p.offset for f, p in behind if f
+        )
+        return sum(max(size, 1) for size in sizes)
+
+    def backlog_bytes(self, now: float) -> int:
+        """About how much text is waiting, by a new look at the files."""
+        self._scan(now)
+        return self.unread_bytes(USUAL_PACKING)
 
     @property
     def paths(self) -> list[str]:

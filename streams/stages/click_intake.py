@@ -130,7 +130,7 @@ class ClickIntake:
         dispatch = Dispatch(place.partition, place.partitions, now, caught_up, b"", progress)
         owner = clicks.column("visitor").view(np.uint64) % stitchers
         for stitcher in range(stitchers):
-            parts = fitted(dispatch, clicks.where(owner == stitcher))
+            parts = fitted(dispatch, clicks.where(owner == stitcher), place.record_bytes)
             checkpoint.outputs += (Output(topic, None, part, stitcher) for part in parts)
         formats = "\n".join(sorted(self._collector.formats_with_agents))
         for name, text in zip(self._stored, (self._header, formats), strict=True):

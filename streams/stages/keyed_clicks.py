@@ -52,7 +52,7 @@ def coded(clicks: ClickTable, vocabulary: Vocabulary) -> ClickTable:
     table = ClickTable({name: clicks[name] for name in NUMBERS})
     for name, names in ("site", vocabulary.sites), ("page", vocabulary.pages):
         texts, which = distinct(clicks[name])
-        table[name] = np.array(list(map(names.code, texts)), np.int32)[which]
+        table[name] = names.codes(texts)[which]
     texts, which = distinct(clicks["tags"])
     codes: dict[str, Any] = {}
     for at, text in enumerate(texts):
@@ -101,8 +101,8 @@ def unpack(packed: bytes) -> ClickTable:
 
 
 def _looked_up(names: Sequence[str], codes: NDArray[np.integer]) -> Objects:
-    used, which = np.unique(codes, return_inverse=True)
-    return np.array([names[code] for code in used.tolist()], object)[which]
+    which, firsts = Dictionary().add(mixed(codes.astype(np.int64), 0))
+    return np.array([names[code] for code in codes[firsts].tolist()], object)[which]
 
 
 def _tag_texts(clicks: ClickTable, vocabulary: Vocabulary, own: Collection[str]) -> Objects:

@@ -57,8 +57,9 @@ class KeyingFilter(ClickFilter):
 
     def _keyed(self, visitors: ClickTable) -> Longs:
         names = self.vocabulary.sites.names
-        sites = [names[code] or DEFAULT_SITE for code in visitors["site"].tolist()]
-        return self._key.of_names(map("{}/{}".format, sites, names_of(visitors))).view(np.int64)
+        pairs = zip(visitors["site"].tolist(), names_of(visitors), strict=True)
+        spelled = [f"{names[site] or DEFAULT_SITE}/{name}" for site, name in pairs]
+        return self._key.of_names(spelled).view(np.int64)
 
 
 def keys_of(clicks: ClickTable) -> Longs:

@@ -19,7 +19,7 @@ from streams.stages import keyed_clicks, migrations
 from streams.stages.stage import MAX_RECORD_BYTES, Output, Record
 
 HINT_PAGES = 50  # few enough to fit a record, whatever they are
-DISPATCH_CLICKS = 8_000  # which usually fit
+CLICK_BYTES = 64  # which is usually enough in a dispatch
 
 
 class Progress(msgspec.Struct, array_like=True):
@@ -92,21 +92,21 @@ def take_hints(stats: IngestStats) -> Iterator[bytes]:
         getattr(stats, name).clear()
 
 
-def fitted(dispatch: Dispatch, clicks: ClickTable) -> Iterator[bytes]:
+def fitted(dispatch: Dispatch, clicks: ClickTable, room: int = MAX_RECORD_BYTES) -> Iterator[bytes]:
     """The dispatch with these clicks, in values that fit a record.
 
     No part speaks for clicks that are yet to come.
     """
-    if clicks.rows <= DISPATCH_CLICKS:
+    if clicks.rows * CLICK_BYTES <= room:
         value = encode(replace(dispatch, clicks=keyed_clicks.pack(clicks)))
-        if len(value) <= MAX_RECORD_BYTES:
+        if len(value) <= room:
             yield value
             return
     progress, halves = dispatch.progress, np.array_split(np.arange(clicks.rows), 2)
     told = 0 if clicks.rows else len(progress) // 2
     first = replace(dispatch, caught_up=False, progress=progress[:told])
-    yield from fitted(first, clicks.take(halves[0]))
-    yield from fitted(replace(dispatch, progress=progress[told:]), clicks.take(halves[1]))
+    yield from fitted(first, clicks.take(halves[0]), room)
+    yield from fitted(replace(dispatch, progress=progress[told:]), clicks.take(halves[1]), room)
 
 
 def heartbeat_seconds(lateness_seconds: float) -> float:
@@ -123,14 +123,16 @@ def partition_of(site: str, partitions: int) -> int:
     return zlib.crc32(site.encode()) % partitions
 
 
-def wrap(site: str, visits: Visits, topic: str, partitions: int) -> Iterator[Output]:
+def wrap(
+    site: str, visits: Visits, topic: str, partitions: int, room: int = MAX_RECORD_BYTES
+) -> Iterator[Output]:
     """Visits that all have a time, as records for their site's miner, halved until each fits."""
     value = _PARCEL.pack(visits=visits.to_bytes())
-    if len(value) <= MAX_RECORD_BYTES - _ROOM_FOR_KEY_BYTES or visits.total == 1:
+    if len(value) <= room - _ROOM_FOR_KEY_BYTES or visits.total == 1:
         yield Output(topic, site.encode(), value, partition_of(site, partitions))
         return
     for half in np.array_split(np.arange(visits.total), 2):
-        yield from wrap(site, visits.take(half), topic, partitions)
+        yield from wrap(site, visits.take(half), topic, partitions, room)
 
 
 def forgetting(site: str, topic: str, partitions: int) -> Output:

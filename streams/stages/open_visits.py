@@ -12,7 +12,7 @@ from functools import partial
 
 import numpy as np
 
-from mining.jit.kernels import Flags
+from mining.jit.kernels import Flags, Ints
 from streams.ingest.clicks.click_table import ClickTable
 from streams.ingest.jit.memo import Dictionary, Names
 from streams.stages import keyed_clicks, migrations
@@ -97,7 +97,7 @@ class OpenVisits:
         for index, rows in zip(chunk[firsts].tolist(), np.split(row, firsts[1:]), strict=True):
             self._chunks[index].is_open[rows] = False
         np.subtract.at(self._visitors["clicks"], number, 1)
-        gone = np.unique(number[self._visitors["clicks"][number] == 0])
+        gone = _distinct(number[self._visitors["clicks"][number] == 0])
         self._visitors[gone] = 0, np.inf, 0, 0, False
         self._size -= len(gone)
         self.clicks -= len(number)
@@ -137,10 +137,16 @@ class OpenVisits:
         chunk.clicks["number"][chunk.is_open] = number
 
         visitors, (sites, which) = self._visitors, keyed_clicks.distinct(clicks["site"])
-        self._size += len(np.unique(number[visitors["clicks"][number] == 0]))
+        self._size += len(_distinct(number[visitors["clicks"][number] == 0]))
         self.clicks += clicks.rows
         np.add.at(visitors["clicks"], number, 1)
         np.minimum.at(visitors["earliest"], number, clicks["time"])
         np.maximum.at(visitors["arrived_at"], number, clicks["arrived_at"])
-        visitors["site"][number] = np.array(list(map(self.sites.code, sites)))[which]
+        visitors["site"][number] = self.sites.codes(sites)[which]
         visitors["is_late"][number[clicks["is_late"]]] = True
+
+
+def _distinct(numbers: Ints) -> Ints:
+    """Several times as fast as `np.unique`, which hashes."""
+    numbers = np.sort(numbers)
+    return numbers.compress(np.diff(numbers, prepend=-1))

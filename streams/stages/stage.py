@@ -28,6 +28,7 @@ class ArchiveError(Outdated):
 # Reads a committed value of `Checkpoint.archived`, or None. Any thread may call it.
 Archive: TypeAlias = Callable[[str], bytes | None]
 ARCHIVED_BYTES = 128_000  # the most in one value
+MAX_RECORD_BYTES = 512_000
 
 
 class Place(NamedTuple):
@@ -38,18 +39,16 @@ class Place(NamedTuple):
     partitions: int  # how many this topic has
     internal_partitions: int  # how many each topic between stages has
     archive: Archive = lambda name: None
+    record_bytes: int = MAX_RECORD_BYTES  # the most that the next stage can be sent at once
 
 
 class Output(NamedTuple):
-    """A record to publish, of at most `MAX_RECORD_BYTES` in key and value together."""
+    """A record to publish, whose key and value together fit its place's `record_bytes`."""
 
     topic: str
     key: bytes | None
     value: bytes | None  # None is a tombstone
     partition: int | None = None  # None leaves it to the key
-
-
-MAX_RECORD_BYTES = 512_000
 
 
 @dataclass

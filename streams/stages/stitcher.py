@@ -105,7 +105,7 @@ class Stitcher:
         checkpoint = Checkpoint(writes=writes, erases=erases)
         topic, partitions = self._settings.topics.by_site, self._place.internal_partitions
         for site, visits in ended:
-            checkpoint.outputs += wrap(site, visits, topic, partitions)
+            checkpoint.outputs += wrap(site, visits, topic, partitions, self._place.record_bytes)
         checkpoint.levels = {"open_visits": len(self._open)}
         self._kept.add_to(checkpoint, now, len(self._open))
         self._due_at = math.inf

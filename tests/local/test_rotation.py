@@ -13,7 +13,7 @@ from mining import list_visits
 from mining.asking.source import Source
 from mining.times import seconds
 from streams.config.settings import Settings
-from streams.local import pipeline, tailing
+from streams.local import intake, pipeline, tailing
 from streams.local.store import open_store
 from streams.stages.catalog import STAGES
 from tests.ingest.logs import START, address, line, random_log, run_visits
@@ -64,7 +64,9 @@ class Server:
     def _start(self):
         store = self.running.enter_context(open_store(self.settings))
         made = pipeline.Pipeline(self.settings, STAGES, [self.pattern], None, store)
-        for name, stage in made._stages.items():
+        self.running.callback(made.close)
+        intakes = made._intake.stages._stages if isinstance(made._intake, intake.Intake) else {}
+        for name, stage in (intakes | made._stages._stages).items():
             stage.checkpoint = self._trapped(stage.checkpoint, None, f"after {name}")
         store.commit = self._trapped(store.commit, "before the write", "after the write")
         return made
@@ -137,7 +139,7 @@ def in_the_files(folder):
 @pytest.mark.parametrize("seed", range(4))
 def test_it_ends_with_the_visits_of_all_the_files(seed, tmp_path, monkeypatch):
     monkeypatch.setattr(tailing, "READ_BYTES", 3_000)
-    monkeypatch.setattr(pipeline, "ROUND_BYTES", 6_000)
+    monkeypatch.setattr(intake, "ROUND_BYTES", 6_000)
     rng, server = random.Random(seed), Server(tmp_path, window_hours=6)
     logs = [RotatedLog(tmp_path / "logs" / f"web{n}.log", rng) for n in range(1 + seed % 2)]
     lines, down_for = random_log(seed, visitors=50, days=1, disorder_seconds=0), 0
@@ -204,7 +206,7 @@ def test_logs_that_begin_with_the_same_header_are_told_apart(tmp_path):
 
 @pytest.mark.parametrize("round_bytes", [10**9, 1])
 def test_a_backlog_is_counted_as_soon_as_it_is_read(round_bytes, tmp_path, monkeypatch):
-    monkeypatch.setattr(pipeline, "ROUND_BYTES", round_bytes)
+    monkeypatch.setattr(intake, "ROUND_BYTES", round_bytes)
     server, log = Server(tmp_path), tmp_path / "logs" / "access.log"
     log.parent.mkdir()
     log.write_text("".join(f"{line('/', 600 * n, address(n))}\n" for n in range(1_000)))

@@ -93,9 +93,11 @@ def spell_out(requests: Requests, senders: Senders) -> dict[str, NDArray[Any]]:
         which, firsts = Dictionary().add(hashes)
         some = requests.take(firsts)
         if role == "client" and senders.address is not None:
-            agents = some.cells["agent"].strings() if "agent" in some.cells else repeat(None)
-            addresses = map(_address_text, senders.address[firsts].tolist())
-            texts = list(map("{} {}".format, addresses, agents))
+            agents = _repeating(some.cells["agent"]) if "agent" in some.cells else repeat(None)
+            addresses = _address_texts(senders.address[firsts])
+            texts = [
+                f"{address} {agent}" for address, agent in zip(addresses, agents, strict=False)
+            ]
         else:
             texts = (
                 visitor_ids(some.cells) if role == "person" else some.cells["session"]
@@ -104,5 +106,14 @@ def spell_out(requests: Requests, senders: Senders) -> dict[str, NDArray[Any]]:
     return names
 
 
-def _address_text(address: int) -> str:
-    return inet_ntoa(address.to_bytes(4)) if 0 <= address < 1 << 32 else str(address)
+def _repeating(texts: Texts) -> list[str]:
+    which, firsts = Dictionary().add(texts.hashes())
+    strings: list[str] = np.array(texts.take(firsts).strings(), object)[which].tolist()
+    return strings
+
+
+def _address_texts(addresses: Longs) -> list[str]:
+    texts = list(map(inet_ntoa, addresses.astype(">u4").view("V4").tolist()))
+    for row in np.flatnonzero(addresses >> 32).tolist():  # no IPv4 address, but a hash
+        texts[row] = str(addresses[row])
+    return texts

@@ -65,7 +65,8 @@ def names_of(clicks: ClickTable) -> list[str]:
     if {"person", "session"} <= clicks.keys():
         has_both = (clicks["person"] != 0) & (clicks["session"] != 0)
         names[has_both] += " " + clicks["session name"][has_both]
-    return list(names)
+    texts: list[str] = names.tolist()
+    return texts
 
 
 def shared_ids(clicks: ClickTable) -> Longs:

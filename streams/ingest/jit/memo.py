@@ -1,7 +1,8 @@
 """Logs repeat themselves, so a rule runs once for each distinct text, and is then looked up."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from itertools import count, filterfalse
 from threading import Lock
 from typing import Any
 
@@ -125,6 +126,14 @@ class Names:
                 self.names.append(name)
                 self.characters += len(name)
         return code
+
+    def codes(self, names: Sequence[str]) -> Ints:
+        with self._lock:
+            new = list(filterfalse(self._codes.__contains__, dict.fromkeys(names)))
+            self._codes.update(zip(new, count(len(self.names))))
+            self.names += new
+            self.characters += sum(map(len, new))
+        return np.fromiter(map(self._codes.__getitem__, names), np.int32, len(names))
 
 
 @kernel

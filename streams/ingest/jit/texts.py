@@ -1,7 +1,7 @@
 """A column of text that makes no string for each row."""
 
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,9 +34,13 @@ class Texts(NamedTuple):
 
     @staticmethod
     def of(values: Iterable[str | bytes]) -> "Texts":
-        parts = [v if isinstance(v, bytes) else _encoded(v) for v in values]
-        ends = np.cumsum([0, *map(len, parts)], dtype=np.int32)
-        return Texts(padded(*parts), ends[:-1], ends[1:])
+        parts: list[Any] = list(values)
+        if set(map(type, parts)) == {str} and (text := "".join(parts)).isascii():
+            data = padded(text.encode())  # in which each character is one byte
+        else:
+            data = padded(*(parts := [v if isinstance(v, bytes) else _encoded(v) for v in parts]))
+        ends = np.cumsum(np.fromiter(chain([0], map(len, parts)), np.int32), dtype=np.int32)
+        return Texts(data, ends[:-1], ends[1:])
 
     @staticmethod
     def empty(rows: int) -> "Texts":

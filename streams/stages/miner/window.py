@@ -94,7 +94,7 @@ class Window:
                 pane = slot.panes[first_number + int(own[0])] = self.miner.add(visits)
                 self._hold(pane, visits)
         if is_left_out.any():
-            self._note_gone(batch.take(is_left_out))
+            self._left.append(batch.take(is_left_out))
         self._trim()
         for slot in touched:
             self._merge(slot, finished=False)
@@ -112,8 +112,10 @@ class Window:
         self._trim()
 
     def take_left(self) -> list[Visits]:
-        """The visits that have left, or never got in, since the last call."""
+        """The visits that have left, or never got in, since the last call. Their ids go now."""
         left, self._left = self._left, []
+        if ids := [visits.ids for visits in left if visits.ids is not None]:
+            self.ids.discard(np.concatenate(ids))
         return left
 
     def span(self) -> tuple[int, int]:
@@ -167,11 +169,14 @@ class Window:
         if not self._slots:
             return
         horizon = self._slots[-1].until - self._seconds
+        expired: list[Pane] = []
         while self._slots[0].until <= horizon:
             slot = self._slots.pop(0)
             self.opens_at = max(self.opens_at, slot.until)
-            while slot.panes:
-                self._remove(slot.panes.popitem()[1])
+            expired += slot.panes.values()
+            slot.panes.clear()
+        if expired:
+            self._remove(*expired)
         horizon -= horizon % self.slot_seconds
         self.opens_at = max(self.opens_at, min(horizon, self._slots[0].since))
 
@@ -218,18 +223,14 @@ class Window:
         names = sum(map(getsizeof, pane.pages)) + PAGE_BYTES * len(pane.pages)
         self._bytes[pane], self._table_bytes[pane] = arrays + names + table_bytes, table_bytes
 
-    def _remove(self, pane: Pane) -> int:
-        """Gives the bytes that it took."""
-        self._note_gone(self._buffer.reader(pane)())
-        self._buffer.remove(pane)
-        self.miner.remove(pane)
-        del self._table_bytes[pane]
-        return self._bytes.pop(pane)
-
-    def _note_gone(self, visits: Visits) -> None:
-        self._left.append(visits)
-        if visits.ids is not None:
-            self.ids.discard(visits.ids)
+    def _remove(self, *panes: Pane) -> int:
+        """Gives the bytes that they took."""
+        self._left.append(self._buffer.reader(*panes)())
+        for pane in panes:
+            self._buffer.remove(pane)
+            self.miner.remove(pane)
+            del self._table_bytes[pane]
+        return sum(map(self._bytes.pop, panes))
 
 
 def _packed(read: Callable[[], Visits]) -> bytes:
