@@ -13,7 +13,7 @@ from mining.jit.kernels import Flags, Reals
 from mining.times import YEAR_5000
 from streams.ingest.jit.cells import Coded
 from streams.ingest.jit.memo import Dictionary
-from streams.ingest.jit.texts import DASH, Texts, padded, spread
+from streams.ingest.jit.texts import DASH, SPACE, Texts, padded, spread
 
 Array = Any  # pyarrow has no types
 Columns = dict[str, Callable[[], Texts]]  # by dotted name. Only those that are used are converted.
@@ -87,7 +87,9 @@ def as_texts(array: Array) -> Texts:
     ends = _numbers(array, np.int32 if is_narrow else np.int64, len(array) + 1)
     data = padded(memoryview(array.buffers()[2] or b"")[ends[0] : ends[-1]])
     ends = np.require(ends - ends[0] if ends[0] else ends, np.int32, "W")
-    return Texts(data, ends[:-1], ends[1:]).trimmed()
+    texts, content = Texts(data, ends[:-1], ends[1:]), data[: ends[-1]].view(np.int8)
+    is_plain = content.min(initial=127) > SPACE  # as signed bytes, all that is not ASCII is less
+    return texts if is_plain else texts.trimmed()
 
 
 def as_coded(array: Array) -> Coded | None:
