@@ -29,7 +29,7 @@ EVERY_COLUMN = ("time", "elapsed", "tags", "ids")
 _HEADER = packing.Kind("row group", 1, ("places",))
 _COLUMN = packing.Kind("column", 1, ("names", "values", "length", "origin", "ticks"))
 _HEADER_BYTES = 16_000  # enough for the longest names of all tags
-READERS = 2  # threads, which together are about as fast as the one that appends
+READERS = 2  # threads. More would only wait for Python's lock, which reading RocksDB holds.
 _TICKS = (1, 1000)  # in a second
 
 

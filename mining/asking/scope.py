@@ -269,6 +269,8 @@ class Selection:
             return _note_on_window(live, self._until or 0)
         if self._since >= whole_since:
             return None
+        if not live.whole_since:
+            return f"The site's visits begin {moment(whole_since)}, and none has been let go."
         return f"Part of this span is not held: the visits are whole from {moment(whole_since)} on."
 
     def _notes_on_pages(self) -> list[str]:

@@ -33,7 +33,7 @@ def report_on(reader: "Reader", in_full: bool) -> Iterator[str]:
             yield f"{dropped.count:>12,} {dropped.count / report.lines:>6.1%}  {dropped.reason}"
         for suspect in report.suspects:
             yield f"\n{suspect.text}\n    {suspect.flags}"
-    elif wrong := [suspect for suspect in report.suspects if suspect.setting != "actions"]:
+    elif wrong := [suspect for suspect in report.suspects if _is_worth_a_warning(suspect.setting)]:
         worst, *others = wrong
         rest = f" (--health shows {len(others)} more)" if others else ""
         yield f"Warning: {worst.text}.\nTo mend it, add {worst.flags}{rest}"
@@ -44,6 +44,13 @@ def report_on(reader: "Reader", in_full: bool) -> Iterator[str]:
             advice = " For several pages, repeat the flag."
         yield f"Warning: exclude_pages matched nothing.{advice}"
     yield from (f"Warning: {warning}." for warning in warnings(reader.stats))
+
+
+def _is_worth_a_warning(setting: str) -> bool:
+    """Sections help to find routes, which some questions do not look for."""
+    context = click.get_current_context(silent=True)
+    counts_only = context is not None and context.info_name in ("funnel", "history", "tags")
+    return setting != "actions" and not (setting == "group_sections" and counts_only)
 
 
 def given_flags(group: type) -> list[str]:

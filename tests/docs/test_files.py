@@ -42,11 +42,12 @@ def test_a_log_gives_its_leads_its_routes_and_an_explorer(terminal):
 
 def test_a_server_loads_old_logs_follows_the_newest_and_exports_them(terminal):
     logs = RotatedLogs(terminal)
-    serve, explain = ONE_SERVER
+    serve, explain, by_device = ONE_SERVER
     assert serve.line.startswith(SERVE.line)
     terminal.start(serve)
     logs.assert_are_loaded_and_followed()
     assert "the funnel: /cart > /checkout > /thanks" in terminal.run(explain).stderr
+    assert "desktop: " in terminal.run(by_device).stdout
     terminal.run(*EXPORT)
     assert len((terminal.folder / "visits.jsonl").read_text().splitlines()) == logs.reached()[0]
     assert pyarrow.parquet.read_table(terminal.folder / "desktop.parquet").num_rows == 910

@@ -4,9 +4,11 @@ import shlex
 import tomllib
 
 import pytest
+from click.testing import CliRunner
 from fastapi.testclient import TestClient
 
 from mining import funnel, mine
+from streams.cli.main import main
 from streams.cli.reading import Files
 from streams.config.settings import Settings
 from streams.errors import UserError
@@ -42,6 +44,14 @@ def test_each_suspect_comes_with_its_flags():
         ["--group-sections"],
         ["--actions", "/basket/add/*", "--actions", "/out"],
     ]
+
+
+def test_only_a_question_that_seeks_routes_is_told_to_group_sections():
+    log = "\n".join(text for text in shop() if "/browse/" in text or '"GET /product/' in text)
+    flags = ["-", "--drop-unreferred", "20"]
+    for question, is_told in (["routes"], True), (["funnel", "--page", "/product/*"], False):
+        result = CliRunner().invoke(main, [*question, *flags], log)
+        assert (result.exit_code, "--group-sections" in result.stderr) == (0, is_told)
 
 
 def test_pasting_them_leaves_the_route_and_no_suspect():

@@ -191,6 +191,14 @@ def test_a_span_that_is_not_held_says_so_and_blames_no_page():
     assert not served.ask("funnel", page="a", since=NOON + 50)["partial"]
 
 
+def test_a_span_from_before_the_first_visit_suggests_no_loss():
+    served = Served(window_visits=100)
+    served.add(["ab"] * 150, at=[NOON + second for second in range(150)])
+    answer = served.ask("funnel", page="a", since=0)
+    note = "The site's visits begin 2026-03-04T12:00:00Z, and none has been let go."
+    assert (answer["visits"], answer["notes"]) == (150, [note])
+
+
 def test_an_until_alone_names_the_since_that_reaches_the_older_visits():
     served = Served(window_visits=100)
     served.add(["ab"] * 150, at=[NOON + second for second in range(150)])

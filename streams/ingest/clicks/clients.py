@@ -15,7 +15,7 @@ from streams.ingest.clicks import proxies
 from streams.ingest.formats.requests import BLANK, Requests
 from streams.ingest.jit.addresses import Networks, Origin, find_clients
 from streams.ingest.jit.cells import Cells
-from streams.ingest.jit.memo import Dictionary, Words
+from streams.ingest.jit.memo import SEED, Dictionary, Words
 from streams.ingest.jit.texts import Bytes, Texts, joined, mixed
 
 _NO_ID = """-1 -1.0 undefined unknown anonymous anon guest none nil false (none) (null) <nil>
@@ -107,7 +107,8 @@ def spell_out(requests: Requests, senders: Senders) -> dict[str, NDArray[Any]]:
 
 
 def _repeating(texts: Texts) -> list[str]:
-    which, firsts = Dictionary().add(texts.hashes())
+    """As `strings`, but each distinct one is decoded once."""
+    which, firsts = Dictionary().add(texts.hashes(SEED))
     strings: list[str] = np.array(texts.take(firsts).strings(), object)[which].tolist()
     return strings
 

@@ -214,6 +214,7 @@ def read_parquet(file: str, source: str | IO[bytes], naming: Naming) -> Table:
         parquet = ParquetFile(
             source, read_dictionary=_repeating(parquet.metadata), pre_buffer=False
         )
+        rows = _rows_at_once(parquet.metadata)
     except (pyarrow.ArrowException, OSError, UnicodeError) as error:
         raise refusal(error) from None
     leaves = [parquet.schema.column(at).path for at in range(len(parquet.schema))]
@@ -221,9 +222,7 @@ def read_parquet(file: str, source: str | IO[bytes], naming: Naming) -> Table:
     header = parquet.schema_arrow.names
     columns = [name for name in dict.fromkeys(header) if name in wanted or naming.is_wrapper(name)]
 
-    decoded = _DecodedAhead(
-        parquet.iter_batches(_rows_at_once(parquet.metadata), columns=columns, use_threads=False)
-    )
+    decoded = _DecodedAhead(parquet.iter_batches(rows, columns=columns, use_threads=False))
 
     def batches() -> Iterator[TableBatch]:
         first = 1
