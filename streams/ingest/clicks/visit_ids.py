@@ -31,6 +31,8 @@ def click_ids(visitors: Longs, times: Reals) -> Longs:
 
 def told_apart(ids: Longs) -> Longs:
     """A limit may cut a visit within one second, and each part needs an id of its own."""
+    if np.diff(np.sort(ids)).all():
+        return ids
     order = np.argsort(ids, kind="stable")
     first = np.searchsorted(ids[order], ids[order])
     copies = np.empty_like(ids)

@@ -18,7 +18,7 @@ from streams.ingest.clicks.click_filter import ClickFilter, Sifted
 from streams.ingest.clicks.click_table import ClickTable, GrowingTable
 from streams.ingest.clicks.collector import Collector
 from streams.ingest.clicks.ingest_stats import IngestStats
-from streams.ingest.clicks.pieces import in_threads
+from streams.ingest.clicks.pieces import PIECE, Arrays, in_pieces, in_threads
 from streams.ingest.clicks.stitching import Stitching
 from streams.ingest.files.text import Block
 from streams.ingest.formats.fields import TAG
@@ -158,6 +158,11 @@ class ClickFiles:
 
 def _ids(keys: Longs, clicks: ClickTable, rows: Ints) -> Ids:
     needed = clicks.keys() & {"visitor", "site", "time"}
-    last = ClickTable({name: clicks[name][rows] for name in needed})
-    ids = visit_ids.click_ids(identities.numbered_visitors(keys, last), last.pop("time"))
-    return visit_ids.spelled(visit_ids.told_apart(ids), visit_ids.UNKEYED)
+
+    def of_piece(first: int, stop: int) -> Arrays:
+        last = ClickTable({name: clicks[name][rows[first:stop]] for name in needed})
+        return {"id": visit_ids.click_ids(identities.numbered_visitors(keys, last), last["time"])}
+
+    ids = visit_ids.told_apart(in_pieces(of_piece, len(rows), len(rows))["id"])
+    pieces = np.array_split(ids, len(ids) // PIECE + 1)  # as spelling takes much memory
+    return np.concatenate([visit_ids.spelled(piece, visit_ids.UNKEYED) for piece in pieces])
