@@ -74,12 +74,21 @@ class Explanation(Answer):
             )
         for finding in self.findings:
             yield finding.sentence
-            flags = [f"--{name}={value}" for name, value in parse_qsl(finding.link[7:])]
-            yield Command(f"  To see them: wornpath visits {FILE} {shlex.join(flags)}")
+            yield from _next_steps(finding)
         yield from self.unexamined
         if not (self.findings or self.unexamined):
             what = "differs by more than chance" if self.versus else "changed by more than is usual"
             yield f"Nothing {what} ({counted(self.segments, 'segment')} tried)."
+
+
+def _next_steps(finding: Finding) -> Report:
+    flags, who = [f"--{name}={value}" for name, value in parse_qsl(finding.link[7:])], "them"
+    if finding.kind == "rate" and finding.lost > 0:
+        if not finding.clues:
+            yield Remark("  No error or page stands out among those that stopped.")
+        if finding.step not in finding.path[:-1]:
+            flags, who = [*flags, f"--without={finding.step}"], "those that stopped"
+    yield Command(f"  To see {who}: wornpath visits {FILE} {shlex.join(flags)}")
 
 
 @question()

@@ -139,7 +139,9 @@ class Worker:
     """Worker"""
 
     data_dir: Path | None = setting(
-        None, "Where the local copy of the state lies. Default: the user's data folder.", FOLDER
+        None,
+        "Where the state lies on disk. On Linux the default is ~/.local/share/wornpath.",
+        FOLDER,
     )
     host: str = setting("127.0.0.1", "The address that the web view listens on.")
     port: int = setting(6066, "The port that it listens on.", IntRange(1, 65535))

@@ -57,10 +57,12 @@ def test_a_running_site_is_reported_as_its_file_is(site, name):
 def test_with_no_url_it_asks_this_machine_and_says_how_to_see_a_finding(site):
     _, url = site
     told = run("explain", "--port", url.rpartition(":")[2], *(f"--page={page}" for page in FUNNEL))
-    words = told.stderr.partition("To see them: wornpath ")[2].splitlines()[0].split()
+    words = told.stderr.partition("To see those that stopped: wornpath ")[2].splitlines()[0].split()
     listed = run(*words)
     assert words[:3] == ["visits", "--url", url] and "These are 100 of" in listed.stderr
-    assert {json.loads(line)["tags"]["device"] for line in listed.stdout.splitlines()} == {"mobile"}
+    visits = list(map(json.loads, listed.stdout.splitlines()))
+    assert {visit["tags"]["device"] for visit in visits} == {"mobile"}
+    assert all(FUNNEL[-2] in own["pages"] and FUNNEL[-1] not in own["pages"] for own in visits)
 
 
 @pytest.mark.parametrize(

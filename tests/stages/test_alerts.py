@@ -65,7 +65,8 @@ def fault(hours=99):
     return Plant("rate", NOON, 0.1, MOBILE, "/thanks", NOON + hours * HOUR, "500 /pay")
 
 
-def test_a_fault_is_told_once_at_each_end_through_restarts():
+def test_a_fault_is_told_once_at_each_end_through_restarts(caplog):
+    caplog.set_level("INFO", "streams.stages.miner.alerts")
     site = Watched(fault(hours=3), window_hours=24)  # so what is usual comes from history
     site.run(0)
     assert site.listed() == [] and site.last.conditions == {"alert": []}
@@ -74,6 +75,8 @@ def test_a_fault_is_told_once_at_each_end_through_restarts():
     assert (began["funnel"], began["step"], began["where"]) == ("buy", "/thanks", MOBILE)
     assert began["earlier_visits"] > 10_000 and "met 500 /pay" in began["sentence"]
     assert site.client.get(f"/api/sites/shop/{began['link']}").json()["total"] >= began["visits"]
+    [logged] = caplog.records
+    assert (logged.getMessage(), logged.finding) == ("alert began", began["sentence"])
 
     site.restart()
     assert site.listed() == site.listed(site="shop", state="began") == [began]

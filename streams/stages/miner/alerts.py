@@ -4,6 +4,7 @@ What a check finds goes into the next checkpoint, as state and as records togeth
 a crash loses is only made again.
 """
 
+import logging
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -24,6 +25,8 @@ STORED = "/alerts."  # and a site's name; no site's own parts begin so
 MAX_LASTING, MAX_ENDED = 20, 50  # of a site
 KEPT_SECONDS = 5 * WEEK  # of the site's time, so that an ended alert is no part of what is usual
 _LIST = packing.Kind("alerts", 1, ("alerts",))
+
+log = logging.getLogger(__name__)
 
 
 class Alerts:
@@ -88,6 +91,8 @@ class Alerts:
         """Gives every alert that is kept, to be shown."""
         topic, encode = self._settings.topics.alerts, msgspec.json.encode
         checkpoint.outputs += (Output(topic, own.site.encode(), encode(own)) for own in self._news)
+        for news in self._news:
+            log.info("alert %s", news.state, extra={"site": news.site, "finding": news.sentence})
         for site in self._changed:
             own = self._alerts.get(site)
             checkpoint.writes[STORED + site] = _LIST.pack(alerts=encode(own)) if own else None

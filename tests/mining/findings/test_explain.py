@@ -82,6 +82,13 @@ def test_the_link_gives_the_visits_behind_it_within_the_scope(broken):
     assert behind.total == found.visits
 
 
+def test_a_fall_with_no_clue_says_that_none_was_found(broken):
+    said = "  No error or page stands out among those that stopped."
+    plain = explain(broken, FUNNEL, where="error=(none)", without="/declined")
+    assert said not in explain(broken, FUNNEL).report()
+    assert said in plain.report() and not plain.findings[0].clues
+
+
 def test_with_no_steps_it_takes_the_named_funnels_or_else_the_main_routes(broken):
     answer = explain(broken)
     assert answer.funnels[0].path == FUNNEL
