@@ -16,6 +16,7 @@ import click
 
 from streams.errors import UserError
 from streams.rendering import did_you_mean
+from streams.runtime import allocator
 
 
 def _questions() -> dict[str, Path]:
@@ -66,6 +67,8 @@ class Commands(click.Group):
         atexit.register(gc.freeze)
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # NumPy reuses what it frees
+        os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")  # a virtual machine is slow to get one
+        allocator.reuse_freed()
         name = args[0]
         try:
             return super().resolve_command(ctx, args)

@@ -1,7 +1,4 @@
-"""Makes glibc's allocator give back what is free every few seconds, and not before.
-
-So a backlog or a run of large questions reuses its memory, and leaves none behind.
-"""
+"""Makes glibc's allocator reuse what is freed, since each fresh page costs a fault."""
 
 import ctypes
 import platform
@@ -12,15 +9,22 @@ TRIM_SECONDS = 5
 M_TRIM_THRESHOLD, M_MMAP_MAX, M_ARENA_MAX = -1, -4, -8  # from malloc.h
 
 
-def keep_lean() -> None:
-    """Call it before any other thread starts.
+def reuse_freed() -> ctypes.CDLL | None:
+    """Call it before any other thread starts. Gives the C library, if it is glibc.
 
     Each thread would get an arena of its own, whose free end `malloc_trim` leaves alone.
     """
-    if platform.libc_ver()[0] == "glibc":
-        libc = ctypes.CDLL(None)
-        for option, value in (M_ARENA_MAX, 1), (M_MMAP_MAX, 0), (M_TRIM_THRESHOLD, 2**30):
-            libc.mallopt(option, value)
+    if platform.libc_ver()[0] != "glibc":
+        return None
+    libc = ctypes.CDLL(None)
+    for option, value in (M_ARENA_MAX, 1), (M_MMAP_MAX, 0), (M_TRIM_THRESHOLD, 2**30):
+        libc.mallopt(option, value)
+    return libc
+
+
+def keep_lean() -> None:
+    """The same, but what is free goes back every few seconds. So a backlog leaves none behind."""
+    if libc := reuse_freed():
         Thread(target=_trim, args=(libc,), name="trim", daemon=True).start()
 
 

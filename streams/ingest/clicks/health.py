@@ -6,6 +6,7 @@ import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 
 from streams.config.clicks import Clicks
 from streams.ingest.clicks.ingest_stats import AT_ONCE_SECONDS, LONG_VISIT, IngestStats
@@ -174,6 +175,8 @@ def _suspects(stats: IngestStats, settings: Clicks) -> Iterator[Suspect]:
     if not settings.group_sections and _grouping_helps(stats, embedded + polled):
         text = "Few routes are found, as the clicks spread over many pages of a few sections"
         yield Suspect("spread", text, "group_sections", True)
+    if not (stats.posts or stats.redirects):
+        return
     folders = {page[: found.start()] for page in stats.hits for found in re.finditer("/", page)}
     for kind, what, pages in (
         ("posts", "POSTs", {*stats.hits, *hits}),
@@ -196,7 +199,8 @@ def _possible_actions(dropped: Counter[str], pages: set[str]) -> Counter[str]:
 
 def _shape(page: str) -> str:
     """A page up to the first segment with a digit or an id, which is what a setting should name."""
-    return _PARTICULAR.sub("/*", page)
+    found = _PARTICULAR.search(page)
+    return f"{page[: found.start()]}/*" if found else page
 
 
 def _shapes(counts: Counter[str]) -> Counter[str]:
@@ -223,11 +227,12 @@ def _grouping_helps(stats: IngestStats, junk: Counter[str]) -> bool:
     """Whether few moves from page to page are common, while most between sections would be."""
     by_page: Counter[object] = Counter()
     by_section: Counter[object] = Counter()
+    section_of = cache(section)
     for route, count in stats.routes.items():
         pages = route.split("\n")
         if not (junk and any(_shape(page) in junk for page in pages)):
             by_page[route] += count
-            by_section[tuple(map(section, pages))] += count
+            by_section[tuple(map(section_of, pages))] += count
     common = max(FEWEST_HITS, stats.studied / 100)
     routes, grouped = (sum(n >= common for n in c.values()) for c in (by_page, by_section))
     return routes < 5 and grouped > 2 * routes

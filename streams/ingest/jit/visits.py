@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mining.jit.intrinsics import in_huge_pages, prefetch
+from mining.jit.intrinsics import prefetch
 from mining.jit.kernels import Floats, Ints, Longs, Reals, inlined, kernel, long, subroutine
 from mining.tags import Codes
 from streams.ingest.jit.texts import Bytes
@@ -62,7 +62,7 @@ class Steps(NamedTuple):
     page: Ints
     elapsed: Floats
     cut: Ints  # from here on by visit: its place in the `Cuts`
-    length: Longs
+    length: Ints
     end: Reals  # the time of its last step
 
 
@@ -74,9 +74,7 @@ _SENT_AGAIN, _PREFETCHES, _RELOADS, _NO_REFERRER, CRAWLS, CRAWLED_STEPS = range(
 @kernel
 def gather(visitor: Ints, visitors: int) -> Trails:
     """Each visitor's rows as they stand."""
-    start = in_huge_pages(np.empty(visitors + 2, np.int32))
-    row = in_huge_pages(np.empty(len(visitor), np.int32))
-    start[:] = 0
+    start, row = np.zeros(visitors + 2, np.int32), np.empty(len(visitor), np.int32)
     for who in visitor:
         start[who + 2] += 1
     for who in range(visitors):
@@ -179,8 +177,7 @@ def find_steps(
     for cut in chosen:
         most += cuts.stop[cut] - cuts.start[cut]
     page, elapsed = np.empty(most, np.int32), np.empty(most, np.float32)
-    kept, end = np.empty_like(chosen), np.empty(len(chosen))
-    length = np.empty(len(chosen), np.int64)
+    kept, length, end = np.empty_like(chosen), np.empty_like(chosen), np.empty(len(chosen))
     waiting = np.empty(LOOK_BACK, np.int32)  # prefetches that nothing has referred to
     visits = steps = long(0)
     for cut in chosen:
