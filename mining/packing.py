@@ -1,6 +1,6 @@
 """The stored form of everything in this library: MessagePack, with a kind and a version."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
@@ -54,9 +54,11 @@ class Kind(NamedTuple):
         return fields
 
 
-def storable(pages: Sequence[Hashable]) -> dict[Hashable, None]:
-    """Distinct pages as the keys of a map, where tuples come back as tuples."""
-    for page in () if set(map(type, pages)) == {str} else pages:
+def storable(pages: Sequence[Hashable]) -> Collection[Hashable]:
+    """Distinct pages. Unless all are text they become the keys of a map, which keeps tuples so."""
+    if set(map(type, pages)) == {str}:
+        return list(pages)
+    for page in pages:
         if not _is_plain(page):
             raise TypeError(f"cannot store the page {page!r}: use text, numbers, bytes or tuples")
     return dict.fromkeys(pages)

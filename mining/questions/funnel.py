@@ -169,7 +169,7 @@ def _in_words(steps: list[FunnelStep]) -> Table:
         columns["median"] = [_duration(step.median_seconds) for step in steps]
         columns["p90"] = [_duration(step.p90_seconds) for step in steps]
     columns["step"] = [
-        f"{step.page} ({step.differs} than the others: {percent(step.rate or 0)} of the step before)"
+        f"{step.page} ({percent(step.rate or 0)} of the step before, {step.differs} than others)"
         if step.differs
         else step.page
         for step in steps

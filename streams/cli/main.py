@@ -32,6 +32,19 @@ QUESTIONS = _questions() | {name: HERE / f"{name}.py" for name in ("mine", "expo
 COMMANDS = ("demo", "serve", "worker", "send", "watch", *sorted(QUESTIONS), "forget", "topics")
 
 
+def _tune_the_process() -> None:
+    """Before NumPy and Arrow are imported, as they read these variables only then."""
+    # Imports and fetches are many objects without cycles. Scanning them, also at exit, and
+    # starting threads for unused linear algebra, would be a quarter of a short command.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    allocator.reuse_freed()
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # NumPy reuses what it frees
+    # Most arrays are written once, and a virtual machine can take milliseconds for a huge page.
+    os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")
+
+
 class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
@@ -61,14 +74,7 @@ class Commands(click.Group):
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
-        # Imports and fetches are many objects without cycles. Scanning them, also at exit, and
-        # starting threads for unused linear algebra, would be a quarter of a short command.
-        gc.set_threshold(200_000)
-        atexit.register(gc.freeze)
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # NumPy reuses what it frees
-        os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")  # a virtual machine is slow to get one
-        allocator.reuse_freed()
+        _tune_the_process()
         name = args[0]
         try:
             return super().resolve_command(ctx, args)

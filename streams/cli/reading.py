@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 FORMATS = ("log", "table", "visits", "spmf", "papers", "plain")
 FORMAT_HELP = "What the files are, if in doubt. In plain, a line is a visit, split by spaces."
 SHOW_PROGRESS_BYTES = 8 << 20
-SWITCH_SECONDS = 0.0005  # after each kernel, a thread waits this long for one that runs Python
+SWITCH_SECONDS = 0.0001  # after each kernel, a thread waits this long for one that runs Python
 
 
 @dataclass

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 THREADS = min(os.cpu_count() or 1, 4)  # past this, they only wait for the interpreter
-PIECE = 1 << 15
+PIECE = 1 << 16
 
 Arrays = dict[str, NDArray[Any]]
 Piece = TypeVar("Piece")

@@ -32,7 +32,7 @@ from streams.ingest.jit.texts import Texts
 IF_VISITS = ".\nIf each line is a visit, put spaces between its pages and use --format plain."
 PARQUET_ROWS = 1 << 16
 _NARROW_ROW_BYTES = 32
-HEAD_START_BYTES = 32 << 20
+HEAD_START_BYTES = 64 << 20
 
 
 class Rows(NamedTuple):
