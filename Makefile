@@ -1,5 +1,5 @@
-PYTHON ?= python3
 BIN := .venv/bin
+UV := .cache/uv/bin/uv
 
 .PHONY: demo kernels test quick check-packages check-kafka-tools lint lock
 
@@ -19,7 +19,7 @@ quick: kernels
 		tests/mining/test_exact.py tests/stages/test_miner.py tests/ingest/test_cases.py
 
 check-packages: .venv/installed
-	PYTHONS="$(PYTHONS)" $(BIN)/pytest tests/deploy/check_packages.py
+	$(BIN)/pytest tests/deploy/check_packages.py
 
 check-kafka-tools: .venv/installed
 	$(BIN)/pytest tests/docs/check_kafka_tools.py
@@ -30,15 +30,17 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-lock: $(BIN)/uv
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev \
+lock: $(UV)
+	$(UV) pip compile --quiet --upgrade --universal --extra dev \
 		--no-header --no-annotate pyproject.toml --output-file requirements.lock
 
-$(BIN)/uv:
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet uv
+$(UV):
+	python3 -m venv .cache/uv
+	.cache/uv/bin/pip install --quiet uv
 
-.venv/installed: requirements.lock pyproject.toml | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python \
+# uv finds the Python of .python-version, or else fetches it.
+.venv/installed: requirements.lock pyproject.toml .python-version | $(UV)
+	$(UV) venv --quiet --clear
+	$(UV) pip install --quiet --compile-bytecode --python $(BIN)/python \
 		--requirement requirements.lock --editable .
 	@touch $@

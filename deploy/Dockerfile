@@ -1,5 +1,5 @@
 # From the repository's root: docker build --file deploy/Dockerfile --tag wornpath .
-FROM python:3.13-slim
+FROM python:3.14-slim
 
 ENV PATH=/opt/wornpath/bin:$PATH
 ENV UV_COMPILE_BYTECODE=1 UV_NO_CACHE=1

@@ -45,7 +45,7 @@ def mine(
     least = threshold(support, visits.total, min_count)
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     max_patterns = min(max_patterns or NEVER, memory // _BYTES_PER_PATTERN)
-    threads = threads or os.cpu_count() or 1
+    threads = threads or os.process_cpu_count() or 1
 
     rule = Pruning(least, max_length or NEVER)
     batch = Increment.of(visits.rows, len(visits.pages))

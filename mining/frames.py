@@ -13,7 +13,7 @@ from mining.tags import USUAL, Tag, join_tags
 from mining.times import YEAR_5000
 
 if TYPE_CHECKING:
-    from typing_extensions import TypeIs
+    from typing import TypeIs
 
 _IN_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
@@ -22,7 +22,7 @@ class Frame(Protocol):
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
 
 
-def is_frame(value: object) -> "TypeIs[Frame]":
+def is_frame(value: object) -> TypeIs[Frame]:
     """A series or an array also has Arrow's interface, but no columns."""
     return hasattr(value, "__arrow_c_stream__") and hasattr(type(value), "columns")
 

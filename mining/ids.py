@@ -1,14 +1,14 @@
 """Visit ids, and the rule that a site counts each once."""
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mining.jit.kernels import Flags, Longs
 
-Ids: TypeAlias = NDArray[Any]  # of NumPy's StringDType, with "" where a visit has none
+type Ids = NDArray[Any]  # of NumPy's StringDType, with "" where a visit has none
 
 
 def ids_of(ids: Sequence[str | int | None]) -> Ids:

@@ -36,7 +36,7 @@ class Limits:
         names = ("min_count", "max_length", "max_patterns")
         return {"support": str(self.support)} | {name: getattr(self, name) for name in names}
 
-    def needs_a_new_answer(self, before: "Limits") -> bool:
+    def needs_a_new_answer(self, before: Limits) -> bool:
         """Whether the budget has changed, or a swarm that was set aside may now be mined."""
         is_less_wary = bool(before.swarm_patterns and not self.swarm_patterns)
         return self.max_patterns != before.max_patterns or is_less_wary

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise, starmap
 from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import numpy as np
@@ -36,14 +37,14 @@ class Patterns:
     rows: Rows  # a row a pattern, in no order, weighted by its count
     max_count: Longs
     visits: int
-    cut_at: "Patterns | None" = None
+    cut_at: Patterns | None = None
 
     @property
     def count(self) -> Longs:
         return self.rows.weight
 
     @property
-    def cut(self) -> "Patterns":
+    def cut(self) -> Patterns:
         """The patterns whose extensions were cut to stay within `max_patterns`."""
         return self.cut_at or self.select([])
 
@@ -67,23 +68,23 @@ class Patterns:
     def used_labels(self) -> Longs:
         return used_labels(self.rows, len(self.pages))
 
-    def select(self, chosen: ArrayLike) -> "Patterns":
+    def select(self, chosen: ArrayLike) -> Patterns:
         """The rows that a mask or row numbers choose."""
         rows = row_numbers(self.rows, chosen)
         return replace(self, max_count=self.max_count[rows], rows=take(self.rows, rows))
 
-    def among_more(self, uncounted: int, visits: int) -> "Patterns":
+    def among_more(self, uncounted: int, visits: int) -> Patterns:
         """The same among so many visits, of which some were not counted and may hold anything."""
         cut_at = self.cut_at and self.cut_at.among_more(uncounted, visits)
         return replace(self, max_count=self.max_count + uncounted, visits=visits, cut_at=cut_at)
 
-    def cut_everywhere(self) -> "Patterns":
+    def cut_everywhere(self) -> Patterns:
         """The same, but cut at the empty pattern, which says that anything may be missing."""
         everyone = np.array([self.visits])
         empty = Rows(np.empty(0, np.int32), np.zeros(2, np.int64), everyone)
         return replace(self, cut_at=Patterns(self.pages, empty, everyone, self.visits))
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """Columns `pages`, `count`, `max_count` and `support`. Needs pandas."""
         import pandas as pd
 
@@ -105,8 +106,10 @@ class Patterns:
         chosen = self.select(np.atleast_1d(self.order[index]))
         steps = [self.pages[label] for label in chosen.rows.label.tolist()]
         start = chosen.rows.start.tolist()
-        pages = map(tuple, map(steps.__getitem__, map(slice, start, start[1:])))
-        read = list(map(Pattern, pages, chosen.count.tolist(), chosen.max_count.tolist()))
+        pages = map(tuple, map(steps.__getitem__, starmap(slice, pairwise(start))))
+        read = list(
+            map(Pattern, pages, chosen.count.tolist(), chosen.max_count.tolist(), strict=True)
+        )
         return read if isinstance(index, slice) else read[0]
 
     def __repr__(self) -> str:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import chain, pairwise
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,7 +33,7 @@ READERS = 2  # threads. More would only wait for Python's lock, which reading Ro
 _TICKS = (1, 1000)  # in a second
 
 
-PageTest: TypeAlias = Callable[[Sequence[str]], Flags] | None
+type PageTest = Callable[[Sequence[str]], Flags] | None
 
 
 class Outdated(Exception):

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import chain, repeat
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +19,7 @@ MAX_CHARACTERS = 200  # of a name or a value
 USUAL = ("device", "browser", "os", "source", "medium", "campaign", "country", "error")
 
 Codes = NDArray[np.uint16]
-Value: TypeAlias = str | int | float | bool | None
+type Value = str | int | float | bool | None
 
 
 class Tag(NamedTuple):
@@ -33,7 +33,7 @@ class Tag(NamedTuple):
     code: Codes
 
     @staticmethod
-    def of(values: Sequence[Value], index: Ints | None = None) -> "Tag":
+    def of(values: Sequence[Value], index: Ints | None = None) -> Tag:
         """From each row's value, or from some values and each row's index into them."""
         if index is None:
             distinct = Labels()
@@ -43,10 +43,10 @@ class Tag(NamedTuple):
         return Tag(known.listed(), code)
 
     @staticmethod
-    def absent(rows: int) -> "Tag":
+    def absent(rows: int) -> Tag:
         return Tag([NONE], np.zeros(rows, np.uint16))
 
-    def compacted(self) -> "Tag":
+    def compacted(self) -> Tag:
         """Without the values that no row has."""
         is_used = np.bincount(self.code, minlength=len(self.values)) > 0
         is_used[0] = True
@@ -56,7 +56,7 @@ class Tag(NamedTuple):
         return Tag(values, (np.cumsum(is_used) - 1).astype(np.uint16).take(self.code))
 
 
-Tags: TypeAlias = Mapping[str, Tag]
+type Tags = Mapping[str, Tag]
 
 
 class TagDictionary:

@@ -16,7 +16,7 @@ def share(value: Share) -> Fraction:
     text = str(value).strip()
     try:
         exact = Fraction(text if "/" in text else repr(float(text.removesuffix("%"))))
-    except (ValueError, ZeroDivisionError):
+    except ValueError, ZeroDivisionError:
         raise ValueError(f"{value!r} is not a share; write it like 0.01 or 1%") from None
     if text.endswith("%"):
         exact /= 100

@@ -29,7 +29,7 @@ def seconds(time: str | float | datetime, format: str | None = None) -> float:
         if format:
             try:
                 return _since_1970(datetime.strptime(time, format))
-            except (ValueError, re.error):
+            except ValueError, re.error:
                 pass
         if time[4:5] == "-":
             return _since_1970(datetime.fromisoformat(_SPACED_ZONE.sub(r"\1", time.upper())))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from itertools import chain, islice, repeat
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -29,7 +29,7 @@ from mining.rows import (
 from mining.tags import NONE, Tag, Tags, Value, join_tags, tags_of
 from mining.times import seconds
 
-AnyVisits: TypeAlias = "Visits | Iterable[Iterable[Hashable]] | frames.Frame"
+type AnyVisits = Visits | Iterable[Iterable[Hashable]] | frames.Frame
 
 _VISITS_AT_ONCE = 65_536  # so that their pages need not all be held in a list
 _DETAILS = ("time", "elapsed", "tags", "ids")
@@ -68,7 +68,7 @@ class Visits:
     ids: Ids | None = None  # by row
 
     @staticmethod
-    def of(visits: AnyVisits) -> "Visits":
+    def of(visits: AnyVisits) -> Visits:
         """From iterables of pages, from visit records, or from a data frame of either or clicks."""
         if isinstance(visits, Visits):
             return visits
@@ -87,7 +87,7 @@ class Visits:
         return Visits(list(labels), concatenate(parts))
 
     @staticmethod
-    def of_records(records: Sequence[Any]) -> "Visits":
+    def of_records(records: Sequence[Any]) -> Visits:
         """From objects that have the fields of a `Visit`."""
         labels = Labels()
         rows = _encode([record.pages for record in records], labels)
@@ -103,7 +103,7 @@ class Visits:
         )
 
     @staticmethod
-    def join(parts: Sequence["Visits"]) -> "Visits":
+    def join(parts: Sequence[Visits]) -> Visits:
         """All the parts' rows in order, under one set of labels."""
         if len(parts) == 1:
             return parts[0]
@@ -135,18 +135,18 @@ class Visits:
     def tag(self, name: str) -> Tag:
         return self.tags.get(name) or Tag.absent(len(self.rows.weight))
 
-    def pages_only(self) -> "Visits":
+    def pages_only(self) -> Visits:
         return Visits(self.pages, self.rows)
 
-    def merged(self) -> "Visits":
+    def merged(self) -> Visits:
         """Only the pages, with one row for equal visits. Whatever reads them often gains."""
         return Visits(self.pages, distinct(self.rows, len(self.pages)))
 
-    def where(self, is_kept: NDArray[np.bool_]) -> "Visits":
+    def where(self, is_kept: NDArray[np.bool_]) -> Visits:
         """The same table, in which the other rows weigh nothing. This copies no steps."""
         return replace(self, rows=self.rows._replace(weight=kept_weight(self.rows.weight, is_kept)))
 
-    def take(self, chosen: ArrayLike) -> "Visits":
+    def take(self, chosen: ArrayLike) -> Visits:
         """A copy of the rows that a mask or indices choose, with only the names that they use."""
         chosen = row_numbers(self.rows, chosen)
         rows, elapsed = take(self.rows, chosen), self.elapsed
@@ -161,7 +161,7 @@ class Visits:
             ids=None if self.ids is None else self.ids[chosen],
         )
 
-    def once_by_id(self, seen: SeenIds | None = None) -> "Visits":
+    def once_by_id(self, seen: SeenIds | None = None) -> Visits:
         """Without each visit whose id an earlier one has, here or in `seen`, which learns them."""
         if self.ids is None or (counts := (seen or SeenIds()).add(self.ids)).all():
             return self
@@ -211,7 +211,7 @@ class Visits:
 
 
 def from_frame(
-    frame: "frames.Frame",
+    frame: frames.Frame,
     visit: str = "visit",
     page: str = "page",
     time: str | None = None,
@@ -292,7 +292,9 @@ def _records(visits: Visits) -> Iterator[Visit]:
         time = [None if end != end else end for end in visits.time.tolist()]
     if visits.elapsed is not None:
         steps = visits.elapsed.astype(np.float64).round(3).tolist()
-        each = map(steps.__getitem__, map(slice, start[:-1].tolist(), start[1:].tolist()))
+        each = map(
+            steps.__getitem__, map(slice, start[:-1].tolist(), start[1:].tolist(), strict=True)
+        )
         elapsed = [own if own and own[0] == own[0] else None for own in each]
     if visits.tags:
         values = [np.array(tag.values, object)[tag.code] for tag in visits.tags.values()]
@@ -303,7 +305,7 @@ def _records(visits: Visits) -> Iterator[Visit]:
         ]
     if visits.ids is not None:
         ids = [id or None for id in visits.ids.tolist()]
-    return map(Visit, pages, time, elapsed, tags, ids)
+    return map(Visit, pages, time, elapsed, tags, ids, strict=False)
 
 
 def _refuse_mistakes(visits: object, head: list[Any]) -> None:

@@ -43,11 +43,11 @@ def json_text(value: object) -> str:
     return text if text.isprintable() else json.dumps(json.loads(text), separators=(",", ":"))
 
 
-def as_json(answer: "Answer") -> str:
+def as_json(answer: Answer) -> str:
     return json_text({field.name: getattr(answer, field.name) for field in fields(answer)})
 
 
-def as_csv(answer: "Answer") -> str:
+def as_csv(answer: Answer) -> str:
     heads, rows = answer.table()
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(map(_cell, row) for row in (heads, *rows))

@@ -13,7 +13,7 @@ class Table(NamedTuple):
     rows: Iterable[Sequence[Any]]
 
     @staticmethod
-    def of(kind: Any, records: Iterable[Any]) -> "Table":
+    def of(kind: Any, records: Iterable[Any]) -> Table:
         """A column for each field of a dataclass."""
         heads = [field.name for field in fields(kind)]
         return Table(heads, ([getattr(record, head) for head in heads] for record in records))

@@ -5,13 +5,10 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, wraps
-from typing import Annotated, Any, ParamSpec, TypeAlias, TypeVar, get_args
+from typing import Annotated, Any, TypeAliasType, get_args
 
 from mining.asking.page_names import Pages
 from mining.thresholds import Share, share
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 
 class Refusal(ValueError):
@@ -62,18 +59,18 @@ def duration(help: str) -> Parameter:
     return Parameter(help, float, "SECONDS", least=0)
 
 
-Path: TypeAlias = Annotated[Pages, pages("A step; repeat it for more. * matches anything.", "page")]
-Support: TypeAlias = Annotated[
+type Path = Annotated[Pages, pages("A step; repeat it for more. * matches anything.", "page")]
+type Support = Annotated[
     Share | None,
     Parameter("The least share of visits, as 0.01 or 1%.", form="SHARE", check=share),
 ]
-MinCount: TypeAlias = Annotated[int | None, count("The fewest visits that must hold a pattern.")]
-PathLength: TypeAlias = Annotated[int, count("The most pages in a path.", most=8)]
-Findings: TypeAlias = Annotated[int, count("The most findings to give.", most=1_000)]
-Limit: TypeAlias = Annotated[
+type MinCount = Annotated[int | None, count("The fewest visits that must hold a pattern.")]
+type PathLength = Annotated[int, count("The most pages in a path.", most=8)]
+type Findings = Annotated[int, count("The most findings to give.", most=1_000)]
+type Limit = Annotated[
     int | None, count("The most entries to give.", least=0, most=100_000, default=100)
 ]
-Offset: TypeAlias = Annotated[int, count("Entries to skip.", least=0)]
+type Offset = Annotated[int, count("Entries to skip.", least=0)]
 
 
 @dataclass(frozen=True)
@@ -112,7 +109,7 @@ def begin(progress: Callable[[float], None] | None) -> None:
 DEFINED: dict[str, Question] = {}  # by module
 
 
-def question(
+def question[**Arguments, Result](
     *extended: Callable[..., Any], is_quick: bool = False
 ) -> Callable[[Callable[Arguments, Result]], Callable[Arguments, Result]]:
     """Make a function its module's question. It may pass on the parameters of `extended`."""
@@ -129,7 +126,7 @@ def question(
     return decorate
 
 
-def checked(
+def checked[**Arguments, Result](
     function: Callable[Arguments, Result], *extended: Callable[..., Any]
 ) -> Callable[Arguments, Result]:
     """The function, refusing the values that its parameters rule out."""
@@ -157,9 +154,13 @@ def parameters_of(*functions: Callable[..., Any]) -> dict[str, Parameter]:
                     next(iter(get_args(argument.annotation)), None), "__annotations__", {}
                 )
             for name, hint in hints.items():
-                for parameter in getattr(hint, "__metadata__", ()):
+                for parameter in getattr(_unaliased(hint), "__metadata__", ()):
                     found[name] = _completed(parameter, name, argument)
     return found
+
+
+def _unaliased(hint: Any) -> Any:
+    return hint.__value__ if isinstance(hint, TypeAliasType) else hint
 
 
 def _completed(parameter: Parameter, name: str, argument: inspect.Parameter) -> Parameter:
@@ -167,6 +168,7 @@ def _completed(parameter: Parameter, name: str, argument: inspect.Parameter) -> 
     default = argument.default if has_default and not parameter.many else None
     return replace(
         parameter,
+        kind=_unaliased(parameter.kind),
         name=parameter.name or name,
         default=default if parameter.default is None else parameter.default,
         is_required=not has_default and argument.kind is not argument.VAR_KEYWORD,

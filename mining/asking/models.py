@@ -9,14 +9,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from threading import Lock
 from time import monotonic
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 from weakref import WeakSet
 
 import numpy as np
 
 from mining.asking.definition import begin
-
-Model = TypeVar("Model")
 
 MOST_KEPT = 4  # for one site
 # An asker waits for a new model once this share of the window is new, or the old one is so old.
@@ -83,7 +81,7 @@ class Models:
         with self._room.lock:
             self._room.sites.add(self)
 
-    def get(
+    def get[Model](
         self,
         key: Hashable,
         now: Totals,
@@ -107,7 +105,7 @@ class Models:
         model: Model = kept.model
         return model
 
-    def _learn(
+    def _learn[Model](
         self,
         key: Hashable,
         now: Totals,

@@ -4,14 +4,14 @@ import re
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
-from typing import Any, TypeAlias
+from typing import Any
 from urllib.parse import unquote
 
 import numpy as np
 
 from mining.jit.kernels import Flags
 
-Pages: TypeAlias = Iterable[Hashable] | Hashable  # one page may stand alone
+type Pages = Iterable[Hashable] | Hashable  # one page may stand alone
 
 
 def as_path(pages: Pages) -> tuple[Any, ...]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -29,7 +29,7 @@ def read_places(at: str | Iterable[str]) -> list[tuple[int, str]]:
     return places
 
 
-At: TypeAlias = Annotated[
+type At = Annotated[
     str | tuple[str, ...],
     Parameter(
         "Keep the visits that have this page so many steps after, or before, the unbroken path.",
@@ -38,7 +38,7 @@ At: TypeAlias = Annotated[
         check=read_places,
     ),
 ]
-Start: TypeAlias = Annotated[
+type Start = Annotated[
     Pages, pages("Look only at what follows this page; repeat it for a path.", "from")
 ]
 

@@ -1,7 +1,7 @@
 """How far along a path each visit gets, with any pages between its steps."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, NamedTuple, TypeAlias
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from mining.rows import Rows
 
 _AHEAD = 12  # rows by which fetching from memory runs ahead of reading
 
-Within: TypeAlias = Annotated[
+type Within = Annotated[
     float | None, duration("The most time from the first step to the last. Any start may do.")
 ]
 

@@ -29,7 +29,7 @@ class Regrouping:
     @staticmethod
     def of(
         pages: Sequence[Any], groups: Sequence[Any], hidden: Sequence[Any], named: Sequence[Any]
-    ) -> "Regrouping":
+    ) -> Regrouping:
         """Hiding comes first, then each group in turn, and last each `*` among the named pages.
 
         That leaves alone the pages that are named in full, and the longest name wins.

@@ -8,7 +8,7 @@ from functools import cached_property, partial, reduce
 from math import floor, inf
 from operator import iand
 from time import time as now
-from typing import Annotated, Any, TypeAlias, TypedDict
+from typing import Annotated, Any, TypedDict
 
 import numpy as np
 
@@ -33,9 +33,9 @@ from mining.tags import NONE
 from mining.times import DAY, HOUR, WEEK, seconds
 from mining.visits import AnyVisits, Visits
 
-Time: TypeAlias = str | float | datetime | None
-Conditions: TypeAlias = str | Iterable[str] | Mapping[str, str] | None
-Askable: TypeAlias = "AnyVisits | Source | Selection"
+type Time = str | float | datetime | None
+type Conditions = str | Iterable[str] | Mapping[str, str] | None
+type Askable = AnyVisits | Source | Selection
 
 MAX_NOTED_PAGES = 3
 VISIT_BYTES, STEP_BYTES = 60, 16  # about what a question over history takes for each
@@ -93,7 +93,7 @@ def select(
     grouped: Pages = (),
     columns: Collection[str] = ("time", "elapsed", "tags"),
     skips_others: bool = False,
-) -> "Selection":
+) -> Selection:
     """Apply a scope, for a question that names some pages.
 
     It tests steps against those of `tested`. For each of `grouped` it needs one page, so all the

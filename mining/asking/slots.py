@@ -1,7 +1,7 @@
 """Slots of time for a chart: of a round length that suits the span, on the asker's clock."""
 
 from datetime import UTC, datetime, timedelta, tzinfo
-from typing import Annotated, TypeAlias
+from typing import Annotated
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
@@ -18,11 +18,11 @@ _MONDAY = datetime(1970, 1, 5)
 def read_zone(name: str | None) -> tzinfo:
     try:
         return UTC if name is None else ZoneInfo(name)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
+    except ZoneInfoNotFoundError, ValueError, OSError:
         raise ValueError(f"{name!r} is no time zone; write one like Asia/Kolkata") from None
 
 
-Zone: TypeAlias = Annotated[
+type Zone = Annotated[
     str | None,
     Parameter("Whose hours and days these are. Default: UTC.", form="ZONE", check=read_zone),
 ]

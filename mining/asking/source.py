@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from mining.asking.models import Model, Models, Totals
+from mining.asking.models import Models, Totals
 from mining.limits import Limits
 from mining.patterns import Patterns
 from mining.row_groups import RowGroup
@@ -32,7 +32,7 @@ class Live:
 
     all: View
     window: View
-    stream: "StreamSnapshot"  # answers `all` at other supports
+    stream: StreamSnapshot  # answers `all` at other supports
     history: tuple[RowGroup, ...]  # the visits that have left the window, by week
     whole_since: int  # the two hold every visit that ended from then on
     slot_seconds: int
@@ -64,7 +64,7 @@ class Source:
         )
 
 
-def learned(
+def learned[Model](
     visits: object,
     asked: object,
     learn: Callable[[], Model],

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
-Kind: TypeAlias = Literal["rate", "mix", "volume"]
+type Kind = Literal["rate", "mix", "volume"]
 
 
 @dataclass(frozen=True)

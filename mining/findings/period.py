@@ -56,7 +56,7 @@ class Period:
     whole: tuple[float, float] = (0, inf)  # the time in which every visit is there to be counted
 
     @staticmethod
-    def in_time(asked: Selection, wider: Selection, split: float | None = None) -> "Period":
+    def in_time(asked: Selection, wider: Selection, split: float | None = None) -> Period:
         """Changes may begin at `split`, or at any hour. `asked` is told what is left out."""
         time, live = wider.chosen.time, wider.source.live
         if time is None or not (extent := _extent(wider)):
@@ -78,10 +78,10 @@ class Period:
         return Period(wider, slots.of(time), slots, starts, whole)
 
     @staticmethod
-    def versus(selection: Selection, is_in_segment: Flags) -> "Period":
+    def versus(selection: Selection, is_in_segment: Flags) -> Period:
         return Period(selection, is_in_segment.astype(np.int32), None, Starts(1, 1, False))
 
-    def cut(self, slots: Slots, starts: Starts, whole_until: float) -> "Period":
+    def cut(self, slots: Slots, starts: Starts, whole_until: float) -> Period:
         """The same visits in other slots."""
         assert self.selection.chosen.time is not None
         column = slots.of(self.selection.chosen.time)

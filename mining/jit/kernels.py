@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable
 from functools import cached_property, update_wrapper
 from importlib import import_module
 from threading import Lock
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +20,8 @@ Reals = NDArray[np.float64]
 # One type for every integer argument: numba compiles again for each other type or constant.
 long = cast(Callable[[Any], int], np.int64)
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+
+type _Callable = Callable[..., Any]
 
 _LAYOUT = 0x403  # of an array's flags: contiguous in C's order, in Fortran's, and writeable
 _linker = Lock()
@@ -29,9 +30,9 @@ _linker = Lock()
 class _Declared:
     """Something that kernels can call. numba is imported only if one of them must be compiled."""
 
-    def __init__(self, function: Callable[..., Any], build: Callable[[Any], Any]) -> None:
+    def __init__(self, function: _Callable, build: Callable[[Any], Any]) -> None:
         self.function, self._build = function, build
-        self.versions: dict[Any, Callable[..., Any]] = {}
+        self.versions: dict[Any, _Callable] = {}
 
     @cached_property
     def _built(self) -> Any:
@@ -48,7 +49,7 @@ def _compiler() -> Any:
 
 
 class _Kernel(_Declared):
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: _Callable) -> None:
         super().__init__(function, lambda compiler: compiler.kernel(function))
         update_wrapper(self, function)
 
@@ -56,7 +57,7 @@ class _Kernel(_Declared):
         types = _types_of(arguments)
         return (self.versions.get(types) or self._version(types, arguments))(*arguments)
 
-    def _version(self, types: Hashable, arguments: tuple[Any, ...]) -> Callable[..., Any]:
+    def _version(self, types: Hashable, arguments: tuple[Any, ...]) -> _Callable:
         from mining.jit.on_disk import OnDisk
 
         with _linker:
@@ -80,7 +81,7 @@ def _types_of(values: tuple[Any, ...]) -> Hashable:
     return tuple(types)
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: _Callable](function: Function) -> Function:
     """Compile once, keep the result on disk, and let other threads run meanwhile.
 
     Its arguments are given by position, and are arrays, numbers, or tuples of them.
@@ -88,7 +89,7 @@ def kernel(function: Function) -> Function:
     return cast(Function, _Kernel(function))
 
 
-def subroutine(function: Function, **options: Any) -> Function:
+def subroutine[Function: _Callable](function: Function, **options: Any) -> Function:
     """A part of a kernel, which only kernels can call. It neither makes nor returns an array.
 
     So it needs no reference counts, which cost more than the work of a small function.
@@ -96,17 +97,17 @@ def subroutine(function: Function, **options: Any) -> Function:
     return cast(Function, _Declared(function, lambda c: c.subroutine(function, **options)))
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: _Callable](function: Function) -> Function:
     """A subroutine for each pattern, where passing its arrays would take as long as its work."""
     return subroutine(function, forceinline=True)
 
 
-def intrinsic(define: Callable[..., Any]) -> Callable[..., Any]:
+def intrinsic(define: _Callable) -> _Callable:
     """An instruction. Given numba's `types` and its arguments', it gives a signature and code."""
-    return cast(Callable[..., Any], _Declared(define, lambda compiler: compiler.intrinsic(define)))
+    return cast(_Callable, _Declared(define, lambda compiler: compiler.intrinsic(define)))
 
 
-def generic(by: Callable[[Any], Any]) -> Callable[[Function], Function]:
+def generic[Function: _Callable](by: Callable[[Any], Any]) -> Callable[[Function], Function]:
     """A subroutine with a version for each named tuple that `by` may find in its first argument.
 
     The choice is made as a kernel is compiled, so it costs nothing as that runs.
@@ -119,7 +120,9 @@ def generic(by: Callable[[Any], Any]) -> Callable[[Function], Function]:
     return decorate
 
 
-def implements(declared: Any, for_type: type) -> Callable[[Function], Function]:
+def implements[Function: _Callable](
+    declared: Any, for_type: type
+) -> Callable[[Function], Function]:
     """Make a function the version of a `generic` for one type."""
 
     def decorate(version: Function) -> Function:

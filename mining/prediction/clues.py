@@ -34,7 +34,7 @@ class Counts(NamedTuple):
     later: ContextTree  # what came two steps after each page
 
     @staticmethod
-    def of(steps: Ints, kinds: int, depth: int = DEPTH) -> "Counts":
+    def of(steps: Ints, kinds: int, depth: int = DEPTH) -> Counts:
         return Counts(grow(steps, kinds, 1, depth), grow(steps, kinds, 2, 2))
 
 

@@ -49,7 +49,7 @@ class Ranker(NamedTuple):
     levels: Reals  # how often the network's 0, 0.1, 0.2 and so on came true
 
     @staticmethod
-    def fit(parts: list[Examples]) -> "Ranker":
+    def fit(parts: list[Examples]) -> Ranker:
         """The weights under which what came was likeliest."""
         random, levels = np.random.default_rng(0), UNTAUGHT.levels.copy()
         weights = random.normal(0, 0.3, UNTAUGHT.weights.shape).astype(np.float32)

@@ -19,7 +19,7 @@ class Numbered(NamedTuple):
     rows: Rows
 
     @staticmethod
-    def of(visits: Visits) -> "Numbered":
+    def of(visits: Visits) -> Numbered:
         used = np.flatnonzero(count_labels(visits.rows, len(visits.pages))).tolist()
         used.sort(key=lambda label: str(visits.pages[label]))
         step = np.zeros(len(visits.pages), np.int32)

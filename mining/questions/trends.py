@@ -196,7 +196,7 @@ class _Part(NamedTuple):
     span: tuple[float | None, float | None]
 
     @staticmethod
-    def of(selection: Selection, span: Any, is_kept: Flags | None = None) -> "_Part":
+    def of(selection: Selection, span: Any, is_kept: Flags | None = None) -> _Part:
         visits = Visits(selection.paths.pages, selection.paths.rows, selection.chosen.time)
         return _Part(visits if is_kept is None else visits.where(is_kept), span)
 

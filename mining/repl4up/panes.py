@@ -63,7 +63,11 @@ class Pane:
         for node in range(len(count) - 1, 0, -1):
             count[split.parent[node]] += count[node]
         pages = [self.pages[label] for label in split.label[1:]]
-        return list(map(TreeNode, pages, count[1:].tolist(), profiles.position_codes(split)[1:]))
+        return list(
+            map(
+                TreeNode, pages, count[1:].tolist(), profiles.position_codes(split)[1:], strict=True
+            )
+        )
 
     def profile(self) -> dict[Any, list[SmallClick]]:
         split, codes = self.split, profiles.position_codes(self.split)

@@ -4,7 +4,7 @@ If a longer pattern absorbs P, so does one that is a single page longer. So each
 up those that it becomes on losing one page, and strikes them out.
 """
 
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from mining.jit.kernels import Flags, Longs, kernel
 from mining.patterns import Patterns
 from mining.rows import Rows
 
-Only: TypeAlias = Literal["closed", "maximal"]
+type Only = Literal["closed", "maximal"]
 
 
 def condense(patterns: Patterns, only: Only, has_gap_limit: bool = False) -> Patterns:

@@ -26,7 +26,7 @@ _STORED_MINER = packing.Kind("StreamMiner", 1, ("settings", "parts"))
 class StreamSnapshot:
     """A stream at one moment. Later batches do not change it, and any thread may read it."""
 
-    def __init__(self, miner: "StreamMiner") -> None:
+    def __init__(self, miner: StreamMiner) -> None:
         self.visits = miner.visits
         self._limits, self._error = miner.limits, miner.error
         self._query = partial(miner._summary.query, tuple(miner._pane), error=miner.error)

@@ -39,7 +39,7 @@ class Approaches(NamedTuple):
     converts: Flags
 
     @staticmethod
-    def to(visits: Visits, goal: Any, start: Sequence[Any] = ()) -> "Approaches":
+    def to(visits: Visits, goal: Any, start: Sequence[Any] = ()) -> Approaches:
         rows = visits.rows
         if start:
             rows = after_path(visits, start)

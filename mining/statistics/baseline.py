@@ -39,7 +39,7 @@ class Series(NamedTuple):
     exposure: Any
     swing: float = 1
 
-    def only(self, number: int) -> "Series":
+    def only(self, number: int) -> Series:
         one = (own[number : number + 1].astype(np.float64) for own in self[:3])
         return Series(*one, self.swing)  # type: ignore[call-arg]
 

@@ -52,7 +52,7 @@ class Candidates:
         pages: Sequence[Any],
         max_length: int,
         progress: Progress | None,
-    ) -> "Candidates":
+    ) -> Candidates:
         """The paths that reach the given count in any group of visits.
 
         If they are too many, the longest are left out.
@@ -121,7 +121,7 @@ class Candidates:
             found[own] = shorter[np.searchsorted(shorter, own) - 1]
         return found
 
-    def only(self, numbers: Longs) -> tuple["Candidates", Longs]:
+    def only(self, numbers: Longs) -> tuple[Candidates, Longs]:
         """These paths with their beginnings, and the number that each of those has here."""
         before, is_kept = self.beginnings(), np.zeros(len(self.table), np.bool_)
         while len(numbers):
@@ -129,7 +129,7 @@ class Candidates:
             numbers = before[numbers][before[numbers] >= 0]
         return Candidates(self.pages, self.table[is_kept]), np.flatnonzero(is_kept)
 
-    def under(self, pages: Sequence[Any]) -> "Candidates":
+    def under(self, pages: Sequence[Any]) -> Candidates:
         """The same paths in the same order, for visits with other labels."""
         if pages is self.pages or pages == self.pages:
             return self

@@ -43,7 +43,7 @@ class Timing(NamedTuple):
     is_recent: Flags
 
     @staticmethod
-    def of(recent: Visits, earlier: Visits) -> "Timing | None":
+    def of(recent: Visits, earlier: Visits) -> Timing | None:
         if recent.time is None or earlier.time is None or not (recent.total and earlier.total):
             return None
         now, then = recent.time[recent.rows.weight > 0], earlier.time[earlier.rows.weight > 0]

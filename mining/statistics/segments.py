@@ -39,7 +39,7 @@ class Segments:
     rarity: Reals  # by segment: minus the log of its part of the risk of a false alarm
 
     @staticmethod
-    def of(tags: Tags, rows: Longs, most: int) -> "Segments":
+    def of(tags: Tags, rows: Longs, most: int) -> Segments:
         """The commonest segments among some rows: every single value, and pairs up to `most`.
 
         Of two that hold the same visits, that of the earlier tag comes first, and is reported.

@@ -24,7 +24,7 @@ class Slots:
     edges: Reals
 
     @staticmethod
-    def hourly(since: float, until: float, *cuts: float) -> "Slots":
+    def hourly(since: float, until: float, *cuts: float) -> Slots:
         hours = np.arange(ceil(since / HOUR), floor(until / HOUR) + 1) * float(HOUR)
         return Slots(np.unique(np.clip(np.append([since, until, *cuts], hours), since, until)))
 

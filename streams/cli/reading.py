@@ -38,7 +38,7 @@ class Files:
     encoding: str = "utf-8"
     health: bool = False
     settings: Settings = field(default_factory=Settings)
-    stats: "IngestStats | None" = None  # of their clicks, once they are read
+    stats: IngestStats | None = None  # of their clicks, once they are read
 
     def __post_init__(self) -> None:
         from streams.ingest.records import SITE_NAME, SITE_NAME_RULE
@@ -46,7 +46,7 @@ class Files:
         if self.site is not None and not SITE_NAME.match(self.site):
             raise UserError(f"--site: {SITE_NAME_RULE}")
 
-    def read(self, with_ids: bool = True) -> "dict[str, Visits]":
+    def read(self, with_ids: bool = True) -> dict[str, Visits]:
         """Visits by site; if there are none, one empty site. Reports go to standard error."""
         from streams.ingest.files.reader import Reader, choose_site
         from streams.ingest.records import DEFAULT_SITE
@@ -67,7 +67,7 @@ class Files:
             return choose_site(sites, self.site or DEFAULT_SITE)
         return sites
 
-    def read_one_site(self) -> "tuple[str, Visits]":
+    def read_one_site(self) -> tuple[str, Visits]:
         from streams.ingest.files.reader import listed
 
         sites = self.read(with_ids=False)

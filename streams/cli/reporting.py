@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from streams.ingest.files.reader import Reader
 
 
-def report_on(reader: "Reader", in_full: bool) -> Iterator[str]:
+def report_on(reader: Reader, in_full: bool) -> Iterator[str]:
     yield from reader.notes
     for reason, first in reader.first_bad.items():
         more = reader.stats.dropped[reason] - 1

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -15,7 +15,7 @@ from streams.config.settings import Alerts, Settings
 if TYPE_CHECKING:
     from streams.web.client import RunningSite
 
-Running: TypeAlias = "RunningSite | None"
+type Running = RunningSite | None
 
 
 def reads_files_or_asks(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -34,7 +34,7 @@ def reads_files_or_asks(command: Callable[..., Any]) -> Callable[..., Any]:
     return run
 
 
-def _connect(files: Files, url: str | None, settings: Settings) -> "RunningSite":
+def _connect(files: Files, url: str | None, settings: Settings) -> RunningSite:
     from streams.web.client import RunningSite
 
     flags = [*given_flags(Clicks), *given_flags(Alerts)]

@@ -4,13 +4,11 @@ import math
 from dataclasses import dataclass, field, fields
 from decimal import Decimal
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from streams.errors import UserError
-
-T = TypeVar("T")
 
 
 class Share(click.ParamType):
@@ -21,7 +19,7 @@ class Share(click.ParamType):
     def __init__(self, may_be_zero: bool = False) -> None:
         self.may_be_zero = may_be_zero
 
-    def or_zero(self) -> "Share":
+    def or_zero(self) -> Share:
         return Share(may_be_zero=True)
 
     def convert(
@@ -102,7 +100,7 @@ class Setting:
         return converted
 
 
-def setting(
+def setting[T](
     default: T,
     help: str,
     kind: click.ParamType | None = None,

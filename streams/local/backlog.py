@@ -42,7 +42,7 @@ class Backlog:
         assert self._process.stdout
         try:
             round: Round = pickle.load(self._process.stdout)
-        except (EOFError, pickle.UnpicklingError):
+        except EOFError, pickle.UnpicklingError:
             return None
         return round
 

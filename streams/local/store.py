@@ -44,7 +44,7 @@ def folder_of(settings: Settings) -> Path:
 
 
 @contextmanager
-def open_store(settings: Settings) -> Iterator["Store"]:
+def open_store(settings: Settings) -> Iterator[Store]:
     folder = folder_of(settings)
     lock = FileLock(folder / "lock", blocking=False)
     try:

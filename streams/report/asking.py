@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Callable, Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 from mining import Refusal, TooManyPatterns, questions
 from mining.asking.source import Source
 from streams.rendering import as_json
 
-Ask: TypeAlias = Callable[[str, Mapping[str, Any]], Any]  # raises `Refusal`
+type Ask = Callable[[str, Mapping[str, Any]], Any]  # raises `Refusal`
 
 
 def asker_of(source: Source, progress: Callable[[float], None]) -> Ask:

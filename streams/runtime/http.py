@@ -15,7 +15,7 @@ class Http(HttpToolsProtocol):
         super().connection_made(transport)
         self._room = MAX_HEAD_BYTES
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         while data and not self.transport.is_closing():
             part, data = data[: self._room], data[self._room :]
             self._room -= len(part)

@@ -4,7 +4,7 @@ import json
 from base64 import b64decode
 from collections.abc import Callable, Iterator
 from io import BytesIO
-from typing import Any, TypeAlias
+from typing import Any
 
 import confluent_kafka.schema_registry.protobuf  # noqa: F401  it loads the well-known types
 import fastavro
@@ -16,7 +16,7 @@ from httpx2 import HTTPError
 
 from streams.runtime.errors import RegistryDown
 
-Reader: TypeAlias = Callable[[bytes], bytes]
+type Reader = Callable[[bytes], bytes]
 
 NO_SUCH_SCHEMA = 40403
 PATIENCE_SECONDS = 5

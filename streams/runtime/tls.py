@@ -20,7 +20,7 @@ def trusted(settings: Kafka) -> str | None:
 
 def tls_context(settings: Kafka) -> ssl.SSLContext:
     context = ssl.create_default_context(cafile=settings.tls_ca)
-    # Python 3.13 sets these and librdkafka does not. The first refuses an authority with no
+    # Python sets these and librdkafka does not. The first refuses an authority with no
     # keyUsage, which is what `openssl req -x509` makes.
     context.verify_flags &= ~(ssl.VERIFY_X509_STRICT | ssl.VERIFY_X509_PARTIAL_CHAIN)
     if settings.tls_certificate:

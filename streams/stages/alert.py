@@ -2,13 +2,11 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from mining.findings.finding import Finding
 
-Reason: TypeAlias = Literal[
-    "recovered", "withdrawn", "lasted a week", "not watched", "site removed"
-]
+type Reason = Literal["recovered", "withdrawn", "lasted a week", "not watched", "site removed"]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,7 +6,7 @@ They outlive any `Vocabulary`, so their sites, pages and tags are columns of tex
 import sys
 from collections.abc import Collection, Sequence
 from itertools import chain
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +20,7 @@ from streams.ingest.jit.memo import Dictionary
 from streams.ingest.jit.texts import mixed
 from streams.ingest.records import DEFAULT_SITE
 
-Objects: TypeAlias = NDArray[np.object_]
+type Objects = NDArray[np.object_]
 
 _TEXTS = ("site", "page", "tags")
 NUMBERS: dict[str, type[np.generic]] = {

@@ -40,7 +40,7 @@ class _Chunk:
     name: str = field(default_factory=partial(secrets.token_hex, 8))
 
     @staticmethod
-    def of(clicks: ClickTable) -> "_Chunk":
+    def of(clicks: ClickTable) -> _Chunk:
         return _Chunk(clicks, np.ones(clicks.rows, np.bool_))
 
     @property

@@ -2,17 +2,15 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from math import inf
-from typing import TypeAlias, TypeVar
 
-Parts: TypeAlias = Mapping[str, Callable[[], bytes]]
-Value = TypeVar("Value")
+type Parts = Mapping[str, Callable[[], bytes]]
 
 
-def prefixed(prefix: str, parts: Mapping[str, Value]) -> dict[str, Value]:
+def prefixed[Value](prefix: str, parts: Mapping[str, Value]) -> dict[str, Value]:
     return {prefix + name: value for name, value in parts.items()}
 
 
-def under(prefix: str, parts: Mapping[str, Value]) -> dict[str, Value]:
+def under[Value](prefix: str, parts: Mapping[str, Value]) -> dict[str, Value]:
     """The inverse of `prefixed`."""
     return {name[len(prefix) :]: value for name, value in parts.items() if name.startswith(prefix)}
 

@@ -34,7 +34,7 @@ class Records(Sequence[Record]):
         self._data, self._table = data, table
 
     @staticmethod
-    def of(records: Sequence[Record]) -> "Records":
+    def of(records: Sequence[Record]) -> Records:
         if isinstance(records, Records):
             return records
         parts = list(chain.from_iterable((record.key, record.value) for record in records))
@@ -47,7 +47,7 @@ class Records(Sequence[Record]):
         return Records(b"".join(filter(None, parts)), table)
 
     @staticmethod
-    def join(parts: Sequence["Records"]) -> "Records":
+    def join(parts: Sequence[Records]) -> Records:
         table = np.concatenate([part._table for part in parts])
         starts = starts_of(np.array([len(part._data) for part in parts]))[:-1]
         shifts = starts.repeat([len(part) for part in parts])
@@ -61,8 +61,8 @@ class Records(Sequence[Record]):
     @overload
     def __getitem__(self, index: int) -> Record: ...
     @overload
-    def __getitem__(self, index: slice) -> "Records": ...
-    def __getitem__(self, index: int | slice) -> "Record | Records":
+    def __getitem__(self, index: slice) -> Records: ...
+    def __getitem__(self, index: int | slice) -> Record | Records:
         rows = self._table[index]
         return Records(self._data, rows) if rows.ndim > 1 else self._record(*rows.tolist())
 

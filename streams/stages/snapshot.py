@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TypeAlias
 
 from mining import Visits
 from mining.asking.source import Live, Source
@@ -30,7 +29,7 @@ def source_of(visits: Visits, site: str, settings: Settings, live: Live | None =
     return Source(visits, site, limits, live, funnels=funnels, never_fetched=settings.made_pages)
 
 
-Sites: TypeAlias = Mapping[str, SiteSnapshot | None]  # None until it has been mined
+type Sites = Mapping[str, SiteSnapshot | None]  # None until it has been mined
 
 
 class Mined(dict[str, SiteSnapshot | None]):

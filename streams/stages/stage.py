@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import NamedTuple, Protocol
 
 from mining.row_groups import Outdated
 from streams.config.settings import Settings
@@ -26,7 +26,7 @@ class ArchiveError(Outdated):
 
 
 # Reads a committed value of `Checkpoint.archived`, or None. Any thread may call it.
-Archive: TypeAlias = Callable[[str], bytes | None]
+type Archive = Callable[[str], bytes | None]
 ARCHIVED_BYTES = 128_000  # the most in one value
 MAX_RECORD_BYTES = 512_000
 

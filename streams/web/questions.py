@@ -33,7 +33,7 @@ MAX_REPEATS = 100  # of one parameter
 FORMAT = Parameter("csv sends the answer's table.", Literal["json", "csv"], name="format")
 
 # Kernels release the GIL, so what a query takes from mining is a core. Half are left to it.
-_turns = Semaphore(max(1, (os.cpu_count() or 1) // 2))
+_turns = Semaphore(max(1, (os.process_cpu_count() or 1) // 2))
 _switching = Switching()
 
 

@@ -1,6 +1,6 @@
 """Installs Wornpath as users do. Each case compiles every kernel, so `make test` leaves them out.
 
-make check-packages PYTHONS="python3.11 python3.14"
+make check-packages
 """
 
 import os
@@ -31,10 +31,9 @@ def folder():
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-@pytest.mark.parametrize("python", os.environ.get("PYTHONS", "").split() or [sys.executable])
-def test_a_read_only_install_runs_the_demo_from_elsewhere(python, source, folder):
+def test_a_read_only_install_runs_the_demo_from_elsewhere(source, folder):
     installed, home = folder / "installed", folder / "home"
-    succeeds(python, "-m", "venv", installed)
+    succeeds(sys.executable, "-m", "venv", installed)
     package = f"git+{ROOT.as_uri()}"
     if source == "wheel":
         succeeds(UV, "build", "--out-dir", folder, ROOT)

@@ -53,7 +53,7 @@ def chain(visit, path, within=None):
     """The times of the earliest places at which a visit takes a path in time, or None."""
     for places in combinations(range(len(visit["pages"])), len(path)):
         times = [visit["elapsed"][at] for at in places]
-        fits = all(map(fnmatchcase, (visit["pages"][at] for at in places), path))
+        fits = all(map(fnmatchcase, (visit["pages"][at] for at in places), path, strict=True))
         if fits and (within is None or len(path) < 2 or times[-1] - times[0] <= within):
             return times
     return None

@@ -15,7 +15,7 @@ import certifi
 from tests.kafka.waiting import eventually, free_port, is_listening
 from tests.needs import kept, lacking
 
-IMAGE = "apache/kafka:4.3.1"
+IMAGE = "apache/kafka:4.4.0"
 CONDAS = ("micromamba", "mamba", "conda")
 POM = Path(__file__).with_name("pom.xml")
 PROPERTIES = {
@@ -74,7 +74,7 @@ def has_java():
 
     def install(folder):
         options = "--quiet", "--yes", "--copy", "--prefix", folder, "--channel", "conda-forge"
-        subprocess.run([conda, "create", *options, "openjdk=21", "maven"], check=True)
+        subprocess.run([conda, "create", *options, "openjdk=25", "maven"], check=True)
         _trust_private_authorities(folder)
 
     os.environ["PATH"] = f"{kept('java', install) / 'bin'}{os.pathsep}{os.environ['PATH']}"
@@ -96,7 +96,7 @@ def _trust_private_authorities(java):
 
 def jars():
     if not has_java():
-        lacking("install Java 17 or later and Maven, or else micromamba, to run Apache Kafka")
+        lacking("install Java 25 and Maven, or else micromamba, to run Apache Kafka")
 
     def fetch(folder):
         folder.mkdir()

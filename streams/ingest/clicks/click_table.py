@@ -35,14 +35,14 @@ class ClickTable(dict[str, NDArray[Any]]):
     def column(self, name: str, dtype: type[np.generic] = np.int64) -> NDArray[Any]:
         return self[name] if name in self else np.zeros(self.rows, dtype)
 
-    def take(self, rows: NDArray[np.integer]) -> "ClickTable":
+    def take(self, rows: NDArray[np.integer]) -> ClickTable:
         return ClickTable({name: column.take(rows) for name, column in self.items()})
 
-    def where(self, is_kept: NDArray[np.bool_]) -> "ClickTable":
+    def where(self, is_kept: NDArray[np.bool_]) -> ClickTable:
         return self if is_kept.all() else self.take(np.flatnonzero(is_kept))
 
     @staticmethod
-    def join(parts: Iterable["ClickTable"]) -> "ClickTable":
+    def join(parts: Iterable[ClickTable]) -> ClickTable:
         parts = list(parts)
         whole = GrowingTable(sum(part.rows for part in parts))
         for part in parts:

@@ -38,7 +38,7 @@ class Senders(NamedTuple):
     address: Longs | None
     origin: Bytes | None
 
-    def take(self, rows: Ints) -> "Senders":
+    def take(self, rows: Ints) -> Senders:
         others: Any = (None if column is None else column.take(rows) for column in self[1:])
         return Senders({role: ids.take(rows) for role, ids in self.ids.items()}, *others)
 

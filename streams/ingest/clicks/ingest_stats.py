@@ -84,7 +84,7 @@ class IngestStats:
                 self.polled[page] += len(moments)
         _count(self.routes, dict.fromkeys(map("\n".join, pairwise(pages))))
 
-    def add(self, other: "IngestStats") -> None:
+    def add(self, other: IngestStats) -> None:
         for name, value in vars(other).items():
             if isinstance(value, Counter):
                 getattr(self, name).update(value)

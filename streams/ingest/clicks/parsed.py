@@ -23,7 +23,7 @@ class Parsed:
     def __init__(self, requests: Requests) -> None:
         self.requests, self.cells, self.rows = requests, requests.cells, len(requests.line)
 
-    def take(self, rows: NDArray[np.integer]) -> "Parsed":
+    def take(self, rows: NDArray[np.integer]) -> Parsed:
         if len(rows) == self.rows:
             return self
         some = Parsed(self.requests.take(rows))
@@ -33,7 +33,7 @@ class Parsed:
             some._kinds = kinds.take(rows)
         return some
 
-    def where(self, is_kept: Flags) -> "Parsed":
+    def where(self, is_kept: Flags) -> Parsed:
         return self if is_kept.all() else self.take(np.flatnonzero(is_kept))
 
     @property
@@ -42,7 +42,7 @@ class Parsed:
         return "status" in self.cells or "method" in self.cells
 
     @property
-    def targets(self) -> "Parsed":
+    def targets(self) -> Parsed:
         """One request for each page or event, for the rules that look at nothing else."""
         return self._targets or self
 
@@ -53,7 +53,7 @@ class Parsed:
         return by_row.take(self._kinds.example) if self._kinds else by_row
 
     @cached_property
-    def _targets(self) -> "Parsed | None":
+    def _targets(self) -> Parsed | None:
         if not self._kinds:
             return None
         rows, cells = self._kinds.example, self.cells.only(_OF_THE_TARGET)

@@ -1,32 +1,26 @@
 """Work on many rows, a piece at a time, so that it stays in the cache and uses several cores."""
 
 import os
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-THREADS = min(os.cpu_count() or 1, 4)  # past this, they only wait for the interpreter
+THREADS = min(os.process_cpu_count() or 1, 4)  # past this, they only wait for the interpreter
 PIECE = 1 << 16
 
 Arrays = dict[str, NDArray[Any]]
-Piece = TypeVar("Piece")
-Result = TypeVar("Result")
 
 
-def in_threads(work: Callable[[Piece], Result], pieces: Iterable[Piece]) -> Iterator[Result]:
-    """As `map`, with a few pieces under way. A pool's own `map` would take them all at once."""
-    waiting: deque[Future[Result]] = deque()
+def in_threads[Piece, Result](
+    work: Callable[[Piece], Result], pieces: Iterable[Piece]
+) -> Iterator[Result]:
+    """As `map`, with a few pieces under way."""
     with ThreadPoolExecutor(THREADS) as pool:
-        for piece in pieces:
-            waiting.append(pool.submit(work, piece))
-            if len(waiting) > THREADS + 1:
-                yield waiting.popleft().result()
-        while waiting:
-            yield waiting.popleft().result()
+        yield from pool.map(work, pieces, buffersize=THREADS + 1)
 
 
 def in_pieces(work: Callable[[int, int], Arrays], rows: int, room: int) -> Arrays:
@@ -57,7 +51,7 @@ def in_pieces(work: Callable[[int, int], Arrays], rows: int, room: int) -> Array
     return {name: whole[: ends[-1].result()[name]] for name, whole in wholes.items()}
 
 
-def both(one: Callable[[], object], other: Callable[[], Result], rows: int) -> Result:
+def both[Result](one: Callable[[], object], other: Callable[[], Result], rows: int) -> Result:
     """What the other gives. They run side by side if there are many rows."""
     if rows <= PIECE:
         one()

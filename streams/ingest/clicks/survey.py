@@ -105,7 +105,7 @@ class Survey:
             self._followed &= self._referrals
         for visitor, click, domain, referrer in zip(
             own_ids(clicks).tolist(),
-            map(_Click, sites, *columns, clicks["time"].tolist()),
+            map(_Click, sites, *columns, clicks["time"].tolist(), strict=True),
             map(domains.__getitem__, hosts),
             clicks.column("referrer").tolist(),
             strict=True,

@@ -52,7 +52,8 @@ def spelled(ids: Longs, prefix: str) -> Ids:
     nine_bytes = np.zeros((len(ids), 9), np.uint8)
     nine_bytes[:, :8] = ids.astype("<i8").view(np.uint8).reshape(-1, 8)
     text = np.frombuffer(base64.urlsafe_b64encode(nine_bytes.tobytes()), "S12").astype("S11")
-    return np.strings.add(prefix.encode(), text).astype(np.dtypes.StringDType())
+    whole: Ids = np.strings.add(prefix.encode(), text)
+    return whole.astype(np.dtypes.StringDType())
 
 
 class Key:

@@ -60,7 +60,7 @@ class ClickFiles:
         for clicks, _ in self._read(jobs()):
             self._keep(clicks)
 
-    def add_table(self, table: "Table") -> None:
+    def add_table(self, table: Table) -> None:
         from streams.ingest.files.tables import TableReader
 
         reader = TableReader(table, self._parser.naming, self._settings)

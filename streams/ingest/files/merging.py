@@ -49,7 +49,7 @@ def merged(
             yield line
 
 
-def _timed(path: str, encoding: str, parser: LineParser) -> Generator[Timed, None, None]:
+def _timed(path: str, encoding: str, parser: LineParser) -> Generator[Timed]:
     header, before = "", -np.inf
     with opened(path) as file:
         for block in blocks(path, unpacked(file.readinto), encoding, size=READ_BYTES):

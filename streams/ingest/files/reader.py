@@ -109,7 +109,7 @@ class Reader:
             self.parts[DEFAULT_SITE].append(visits)
 
     @cached_property
-    def clicks(self) -> "ClickFiles":
+    def clicks(self) -> ClickFiles:
         from streams.ingest.files.click_files import ClickFiles
 
         return ClickFiles(self.settings, self.stats, self.notes, self.first_bad)

@@ -55,7 +55,7 @@ class _Lines(NamedTuple):
     length: Longs
 
     @staticmethod
-    def of(block: Block, words: Visits) -> "_Lines":
+    def of(block: Block, words: Visits) -> _Lines:
         length = np.diff(words.rows.start)
         index = np.flatnonzero(length)
         return _Lines(block, words, index, words.rows.start[index], length[index])
@@ -64,7 +64,7 @@ class _Lines(NamedTuple):
         """For each distinct word, whether it passes."""
         return np.fromiter(map(test, self.words.pages), np.bool_)
 
-    def without_remarks(self, begins_one: Callable[[str], bool]) -> "_Lines":
+    def without_remarks(self, begins_one: Callable[[str], bool]) -> _Lines:
         kept = ~self.where(begins_one)[self.words.rows.label[self.first]]
         return _Lines(self.block, self.words, self.index[kept], self.first[kept], self.length[kept])
 

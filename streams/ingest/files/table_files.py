@@ -198,7 +198,7 @@ def holds_visits(source: str | IO[bytes]) -> bool:
 
     try:
         schema = ParquetFile(source).schema_arrow
-    except (pyarrow.ArrowException, OSError, UnicodeError):
+    except pyarrow.ArrowException, OSError, UnicodeError:
         return False
     return "pages" in schema.names and hasattr(schema.field("pages").type, "value_type")
 

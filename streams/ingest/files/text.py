@@ -9,6 +9,7 @@ import re
 import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from compression import zstd
 from contextlib import contextmanager
 from functools import cached_property, partial
 from pathlib import Path
@@ -32,17 +33,11 @@ _PIECE_BYTES = 1 << 18
 Fill = Callable[[memoryview], int]
 
 
-def _zstd(file: IO[bytes]) -> Any:
-    import pyarrow
-
-    return pyarrow.CompressedInputStream(file, "zstd")
-
-
 _COMPRESSIONS: dict[bytes, Callable[[IO[bytes]], Any]] = {  # by how a file starts
     b"\x1f\x8b": gzip.open,
     b"BZh[1-9](?:1AY&SY|\x17rE8P)": bz2.open,
     b"\xfd7zXZ": lzma.open,
-    b"\\(\xb5/\xfd|P\\*M\x18": _zstd,
+    b"\\(\xb5/\xfd|P\\*M\x18": zstd.open,
 }
 COMPRESSED_NAME = re.compile(r"(?i)\.(?:gz|bz2|xz|zstd?)$")
 
@@ -75,7 +70,7 @@ class Block:
     def place(self, index: int) -> str:
         return f"{self.file}:{self.first_line + index}"
 
-    def decoded(self) -> "Block":
+    def decoded(self) -> Block:
         """Refuse undecoded bytes, for the formats whose pages are used as they are given."""
         try:
             if self.spans.data.max() >= 128:
@@ -131,7 +126,7 @@ def compression_of(head: bytes) -> Callable[[IO[bytes]], Any] | None:
 def _decompress(content: io.BufferedIOBase, buffer: memoryview) -> int:
     try:
         return content.readinto(buffer)
-    except (OSError, EOFError, zlib.error, lzma.LZMAError):
+    except OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError:
         raise _Damaged from None
 
 

@@ -85,7 +85,7 @@ def from_arrow(batch: Any) -> list[tuple[str, Visits]] | None:
         expect(batch.schema.equals(SCHEMA))
         time = pyarrow.array(as_seconds(batch["time"]))
         return tables_of(batch.set_column(SCHEMA.names.index("time"), "time", time))
-    except (Doubtful, UnicodeError):
+    except Doubtful, UnicodeError:
         return None
 
 

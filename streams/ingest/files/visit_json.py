@@ -45,7 +45,7 @@ def from_lines(block: Block) -> list[tuple[str, Visits]] | None:
         if block.spans.data.max() >= 128:
             str(block.content, "utf-8")
         return tables_of(_Records(block.spans).batch())
-    except (Doubtful, UnicodeError, pyarrow.ArrowInvalid):
+    except Doubtful, UnicodeError, pyarrow.ArrowInvalid:
         return None
 
 

@@ -51,16 +51,16 @@ class _Lines(NamedTuple):
     header: str
     envelopes: int = 0
 
-    def take(self, rows: NDArray[np.integer]) -> "_Lines":
+    def take(self, rows: NDArray[np.integer]) -> _Lines:
         if len(rows) == len(self.number):
             return self
         site = self.site and self.site.take(rows)
         return self._replace(texts=self.texts.take(rows), number=self.number.take(rows), site=site)
 
-    def where(self, is_kept: Flags) -> "_Lines":
+    def where(self, is_kept: Flags) -> _Lines:
         return self if is_kept.all() else self.take(np.flatnonzero(is_kept))
 
-    def opened(self, messages: Texts) -> "_Lines":
+    def opened(self, messages: Texts) -> _Lines:
         return self._replace(texts=messages, envelopes=self.envelopes + 1)
 
 

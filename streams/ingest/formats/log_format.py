@@ -56,7 +56,7 @@ class LogFormat(NamedTuple):
     is_w3c: bool = False
 
     @staticmethod
-    def of(template: str, time_format: str | None = None) -> "LogFormat":
+    def of(template: str, time_format: str | None = None) -> LogFormat:
         marked = _NGINX_VARIABLE.sub(lambda found: f"\0{found[1] or found[2]}\0", template)
         parts = marked.split("\0")
         return LogFormat(parts[1::2], parts[::2], time_format)

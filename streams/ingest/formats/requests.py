@@ -52,7 +52,7 @@ class Requests(NamedTuple):
     cells: Cells
     seconds: Reals | None = None  # the times, if they did not come as text
 
-    def take(self, rows: NDArray[np.integer]) -> "Requests":
+    def take(self, rows: NDArray[np.integer]) -> Requests:
         if len(rows) == len(self.line):
             return self
         seconds = None if self.seconds is None else self.seconds.take(rows)

@@ -51,7 +51,7 @@ class Networks(NamedTuple):
     origin: Longs
 
     @staticmethod
-    def of(networks: Mapping[Origin, Iterable[str]]) -> "Networks":
+    def of(networks: Mapping[Origin, Iterable[str]]) -> Networks:
         first, origin, reached = [-(1 << 63)], [Origin.PUBLIC], -(1 << 63)
         for low, high, kind in sorted((*_range(n), k) for k in networks for n in networks[k]):
             if high > reached:

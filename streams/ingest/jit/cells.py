@@ -26,13 +26,13 @@ class Kinds(NamedTuple):
     example: Ints  # and one of its rows
 
     @staticmethod
-    def of_codes(code: Ints, codes: int) -> "Kinds":
+    def of_codes(code: Ints, codes: int) -> Kinds:
         _note_rows(code, row := np.full(codes, -1, np.int32))
         used = np.flatnonzero(row >= 0)
         return Kinds(code, used, row.take(used))
 
     @staticmethod
-    def of_hashes(hashes: Longs) -> "Kinds":
+    def of_hashes(hashes: Longs) -> Kinds:
         code, firsts = Dictionary().add(hashes)
         return Kinds(code, np.arange(len(firsts)), firsts)
 
@@ -40,7 +40,7 @@ class Kinds(NamedTuple):
     def codes(self) -> int:
         return int(self.used[-1]) + 1 if len(self.used) else 0
 
-    def take(self, rows: NDArray[np.integer]) -> "Kinds":
+    def take(self, rows: NDArray[np.integer]) -> Kinds:
         return Kinds.of_codes(self.code.take(rows), self.codes)
 
     def by_row(self, by_kind: NDArray[Any]) -> NDArray[Any]:
@@ -62,7 +62,7 @@ class Coded:
     values: Texts
     code: Ints
 
-    def take(self, rows: NDArray[np.integer]) -> "Coded":
+    def take(self, rows: NDArray[np.integer]) -> Coded:
         return Coded(self.values, self.code.take(rows))
 
     @cached_property
@@ -98,11 +98,11 @@ class Cells(Mapping[str, Texts]):
     def __len__(self) -> int:
         return len(self._columns)
 
-    def take(self, rows: NDArray[np.integer]) -> "Cells":
+    def take(self, rows: NDArray[np.integer]) -> Cells:
         rows = rows.astype(np.intp, copy=False)  # or each `take` would
         return Cells({name: column.take(rows) for name, column in self._columns.items()})
 
-    def only(self, names: Iterable[str]) -> "Cells":
+    def only(self, names: Iterable[str]) -> Cells:
         return Cells({name: self._columns[name] for name in names if name in self._columns})
 
     def encode(self, name: str) -> None:

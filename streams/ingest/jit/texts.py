@@ -33,7 +33,7 @@ class Texts(NamedTuple):
     stop: Ints
 
     @staticmethod
-    def of(values: Iterable[str | bytes]) -> "Texts":
+    def of(values: Iterable[str | bytes]) -> Texts:
         parts: list[Any] = list(values)
         if set(map(type, parts)) == {str} and (text := "".join(parts)).isascii():
             data = padded(text.encode())  # in which each character is one byte
@@ -43,7 +43,7 @@ class Texts(NamedTuple):
         return Texts(data, ends[:-1], ends[1:])
 
     @staticmethod
-    def empty(rows: int) -> "Texts":
+    def empty(rows: int) -> Texts:
         return Texts(padded(), np.zeros(rows, np.int32), np.zeros(rows, np.int32))
 
     @property
@@ -58,17 +58,17 @@ class Texts(NamedTuple):
     def is_given(self) -> Flags:
         return self.stop > self.start
 
-    def take(self, rows: NDArray[np.integer]) -> "Texts":
+    def take(self, rows: NDArray[np.integer]) -> Texts:
         rows = rows.astype(np.intp, copy=False)  # or each `take` would
         return Texts(self.data, self.start.take(rows), self.stop.take(rows))
 
-    def only(self, is_kept: Flags) -> "Texts":
+    def only(self, is_kept: Flags) -> Texts:
         """The other rows become empty."""
         if is_kept.all():
             return self
         return Texts(self.data, self.start, self.start + self.lengths * is_kept)
 
-    def otherwise(self, other: "Texts") -> "Texts":
+    def otherwise(self, other: Texts) -> Texts:
         """The empty rows are taken from `other`."""
         is_given = self.is_given
         if is_given.all() or not other.is_given.any():
@@ -80,7 +80,7 @@ class Texts(NamedTuple):
         start, stop = (np.where(is_given, *pair) for pair in zip(self[1:], other[1:], strict=True))
         return Texts(self.data, start, stop)
 
-    def trimmed(self) -> "Texts":
+    def trimmed(self) -> Texts:
         """Without white space, NULs and byte-order marks around each row."""
         return Texts(self.data, *_trim(self))
 

@@ -43,7 +43,7 @@ class Urls(NamedTuple):
     query: Texts
     route: Texts  # a fragment that starts as a path does
 
-    def take(self, rows: NDArray[np.integer]) -> "Urls":
+    def take(self, rows: NDArray[np.integer]) -> Urls:
         return Urls(self.is_url.take(rows), *(part.take(rows) for part in self[1:]))
 
 

@@ -35,7 +35,7 @@ class Inflater:
 
     def __call__(self, codec: Any, packed: memoryview) -> bytes:
         if codec is cramjam.snappy:  # whose format cannot inflate by more than 22 times
-            inflated: bytes = snappy_decode(packed)
+            inflated = bytes(snappy_decode(packed))
         else:
             try:
                 inflated = self._room[: codec.decompress_into(packed, self._room)]

@@ -45,7 +45,7 @@ class _Clock:
         is_leap = latest > self.latest + LEAP_SECONDS
         return is_leap or now >= self.checked_at + settings.alert_seconds
 
-    def advanced(self, latest: float, now: float, is_current: bool, settings: Settings) -> "_Clock":
+    def advanced(self, latest: float, now: float, is_current: bool, settings: Settings) -> _Clock:
         stitched = now - 60 * settings.visit_idle_minutes - 2 * settings.lateness_seconds
         until, counted_until = min(latest, now), self.counted_until
         # In a replay or a backlog, one input partition may be days ahead of another.

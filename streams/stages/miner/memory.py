@@ -51,7 +51,7 @@ class Budget:
         self._lock = Lock()
         self._share, self._share_at = 0, math.inf  # and how much was free when it was worked out
 
-    def open(self, partition: int) -> "Account":
+    def open(self, partition: int) -> Account:
         """It counts until it is dropped, or until its partition's next miner opens another."""
         with self._lock:
             account = self._accounts[partition] = Account(self)

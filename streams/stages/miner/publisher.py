@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -18,8 +18,8 @@ from streams.config.settings import Topics
 from streams.stages.parts import Parts, last_to_merge
 from streams.stages.stage import MAX_RECORD_BYTES, Output
 
-Pages: TypeAlias = tuple[str, ...]
-Layer: TypeAlias = dict[Pages, tuple[int, int] | None]  # count and visits, or None once it left
+type Pages = tuple[str, ...]
+type Layer = dict[Pages, tuple[int, int] | None]  # count and visits, or None once it left
 
 PUBLISHED_BYTES = 600  # of memory, for each pattern
 

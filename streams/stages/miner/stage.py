@@ -236,7 +236,7 @@ class Miner:
     def _try(self, checkpoint: Checkpoint, name: str, tables: list[Visits], now: float) -> bool:
         try:
             self._mine(checkpoint, name, tables, now)
-        except (NewerVersion, ArchiveError):
+        except NewerVersion, ArchiveError:
             raise
         except Exception:
             log.exception("mining site %r failed; its visits are held for another try", name)

@@ -5,7 +5,6 @@ pages and tags. Like visits under one key are those of different visitors, and a
 """
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from typing import TypeAlias
 
 import numpy as np
 
@@ -16,8 +15,8 @@ from streams.ingest.clicks.visit_ids import key_marks
 
 MAX_KEYS = 16
 
-Spans: TypeAlias = dict[str, tuple[float, float]]  # by a key's mark, its first and last visit
-HeldAt: TypeAlias = Callable[[Reals], Iterable[Visits]]  # the site's visits of these times
+type Spans = dict[str, tuple[float, float]]  # by a key's mark, its first and last visit
+type HeldAt = Callable[[Reals], Iterable[Visits]]  # the site's visits of these times
 
 
 def without_twins(batch: Visits, spans: Spans, held_at: HeldAt) -> tuple[Visits, Spans]:
