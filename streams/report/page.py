@@ -81,7 +81,7 @@ class Report:
         if not (self._explained["findings"] or self._explained["unexamined"]):
             steady = "No funnel, and no segment's number of visits, changed by more than is usual."
             yield h("article", h("p", steady))
-        if self._routes["since"] and (visits := self._chart("Visits", None, ([], {}))):
+        if self._routes["since"] and (visits := self._chart("Visits", None, ([], {}))) is not None:
             yield h("article", visits)
         found = self._ask("trends", limit=MOST_TRENDS)
         if found["trends"]:

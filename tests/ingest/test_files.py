@@ -118,7 +118,7 @@ def test_a_record_holds_visits_on_lines():
         (b'{"pages": [1], "site": "secret/x"}', "bad site"),
         (b'{"pages": [1], "time": "secret"}', "bad time"),
         (b'{"pages": [1], "time": -1}', "bad time"),
-        (b'{"pages": [1], "x": %s}' % (b"[" * 100_000), "too large"),
+        (b'{"pages": [1], "x": %s}' % (b"[" * 390_000), "too large"),
         (b'{"pages": [1], "x": "%s"}' % (b"secret" * 100_000), "too large"),
     ],
     ids=range(13),

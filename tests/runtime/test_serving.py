@@ -41,7 +41,7 @@ def statuses(address, requests):
     return list(map(int, re.findall(rb"HTTP/1.1 (\d+)", answers)))
 
 
-LAST = b"GET / HTTP/1.1\r\nconnection: close\r\n\r\n"
+LAST = b"GET / HTTP/1.1\r\nhost: a\r\nconnection: close\r\n\r\n"
 
 
 @pytest.mark.parametrize("start", [b"GET /", b"GET / HTTP/1.1\r\n", b"GET / HTTP/1.1\r\nname: "])
@@ -50,12 +50,12 @@ def test_a_head_that_does_not_end_is_refused(address, start):
 
 
 def test_the_limit_is_on_each_head_and_not_on_a_body_or_a_connection(address):
-    large = b"GET / HTTP/1.1\r\nname: %s\r\n\r\n" % (b"x" * (MAX_HEAD_BYTES - 100))
-    post = b"POST / HTTP/1.1\r\ncontent-length: 200000\r\n\r\n" + bytes(200_000)
+    large = b"GET / HTTP/1.1\r\nhost: a\r\nname: %s\r\n\r\n" % (b"x" * (MAX_HEAD_BYTES - 100))
+    post = b"POST / HTTP/1.1\r\nhost: a\r\ncontent-length: 200000\r\n\r\n" + bytes(200_000)
     assert statuses(address, large * 3 + post + LAST) == [204] * 5
 
 
 def test_requests_cannot_pile_up_on_a_connection(address):
-    request = b"GET / HTTP/1.1\r\n\r\n"
+    request = b"GET / HTTP/1.1\r\nhost: a\r\n\r\n"
     assert len(statuses(address, request * MAX_PIPELINED + LAST)) == MAX_PIPELINED + 1
     assert len(statuses(address, request * 20 * MAX_PIPELINED + LAST)) < MAX_PIPELINED
