@@ -23,8 +23,11 @@ def in_threads[Piece, Result](
         yield from pool.map(work, pieces, buffersize=THREADS + 1)
 
 
-def in_pieces(work: Callable[[int, int], Arrays], rows: int, room: int) -> Arrays:
-    """What `work(first, stop)` gives for each piece, end to end. No whole is longer than `room`."""
+def in_pieces(work: Callable[[int, int], Arrays], rows: int, **rooms: int) -> Arrays:
+    """What `work(first, stop)` gives for each piece, end to end.
+
+    A whole is no longer than `rows`, or than the room that is given under its name.
+    """
     if rows <= PIECE:
         return work(0, rows)
     wholes: Arrays = {}
@@ -38,7 +41,7 @@ def in_pieces(work: Callable[[int, int], Arrays], rows: int, room: int) -> Array
             piece = work(firsts[number], min(firsts[number] + PIECE, rows))
             start = ends[number].result()
             for name in () if number else piece:  # only what is written takes memory
-                wholes[name] = np.empty(room, piece[name].dtype)
+                wholes[name] = np.empty(rooms.get(name, rows), piece[name].dtype)
         except BaseException as error:
             ends[number + 1].set_exception(error)
             raise
@@ -48,7 +51,9 @@ def in_pieces(work: Callable[[int, int], Arrays], rows: int, room: int) -> Array
 
     with ThreadPoolExecutor(THREADS) as pool:
         list(pool.map(add, range(len(firsts))))
-    return {name: whole[: ends[-1].result()[name]] for name, whole in wholes.items()}
+    for name, whole in wholes.items():
+        whole.resize(ends[-1].result()[name], refcheck=False)  # so that the rest can be reused
+    return wholes
 
 
 def both[Result](one: Callable[[], object], other: Callable[[], Result], rows: int) -> Result:

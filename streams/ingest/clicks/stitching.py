@@ -52,7 +52,8 @@ class Stitching:
             jit.sort(trails, clicks["time"], clicks.get("rank", _NO_RANK))
             return jit.cut(trails, self._columns, lengths, self._rules)._asdict()
 
-        self.cuts = jit.Cuts(**in_pieces(cut, visitors, clicks.rows))
+        rooms = dict.fromkeys(jit.Cuts._fields, clicks.rows)
+        self.cuts = jit.Cuts(**in_pieces(cut, visitors, **rooms))
 
     def visits(
         self,
@@ -94,7 +95,7 @@ class Stitching:
                 for tag in tags
             }
 
-        found = in_pieces(find, len(chosen), self._clicks.rows)
+        found = in_pieces(find, len(chosen), page=self._clicks.rows, elapsed=self._clicks.rows)
         counts = np.sum(by_piece, axis=0).tolist()
         for reason, clicks in zip(jit.DROPPED_AS, counts, strict=False):
             stats.count_dropped(reason, clicks)
@@ -185,8 +186,8 @@ def _by_time(times: Reals) -> Ints:
         jit.sort(jit.Trails(order, start[first : stop + 1]), times, _NO_RANK)
         return {}
 
-    order, start = jit.gather(in_pieces(span, len(times), len(times))["span"], spans)
-    in_pieces(sort, spans, 0)
+    order, start = jit.gather(in_pieces(span, len(times))["span"], spans)
+    in_pieces(sort, spans)
     return order
 
 

@@ -163,6 +163,6 @@ def _ids(keys: Longs, clicks: ClickTable, rows: Ints) -> Ids:
         last = ClickTable({name: clicks[name][rows[first:stop]] for name in needed})
         return {"id": visit_ids.click_ids(identities.numbered_visitors(keys, last), last["time"])}
 
-    ids = visit_ids.told_apart(in_pieces(of_piece, len(rows), len(rows))["id"])
+    ids = visit_ids.told_apart(in_pieces(of_piece, len(rows))["id"])
     pieces = np.array_split(ids, len(ids) // PIECE + 1)  # as spelling takes much memory
     return np.concatenate([visit_ids.spelled(piece, visit_ids.UNKEYED) for piece in pieces])
