@@ -21,7 +21,7 @@ from tests.needs import ROOT
 
 FUNNEL = ["/cart", "/checkout", "/thanks"]
 PEERS = ("ClickHouse", "DuckDB")
-ROWS, RUNS = 6_000_000, 3
+ROWS, RUNS = 6_000_000, 7
 PRODUCTS, DAYS = 30_000, 14
 AGENTS = [
     f"Mozilla/5.0 ({system}) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/{n}.0.0.0 {kind}/537.36"

@@ -17,7 +17,7 @@ from benchmarks.timing import heading, row, timed
 from tests.kafka.waiting import eventually
 from tests.local.deployment import LocalDeployment
 
-IDLE_SECONDS, RUNS = 20, 3
+IDLE_SECONDS, RUNS = 20, 7
 
 
 def idle(server):

@@ -20,7 +20,7 @@ from streams.local.rounds import Round
 from streams.runtime import allocator
 from streams.runtime.logs import logging_compiling, start_logging
 
-ROUNDS_AHEAD = 4  # so that it works while the server loads its web view, or waits for the disk
+ROUNDS_AHEAD = 3  # so that it works while the server loads its web view, or waits for the disk
 NICENESS = 5  # the server has more to do, and cannot share it among threads
 
 

@@ -15,7 +15,7 @@ from streams.local.tailing import Lines, Tail
 from streams.stages.messages import forget
 from streams.stages.stage import Output, StageKind
 
-ROUND_BYTES = 32 << 20
+ROUND_BYTES = 64 << 20
 FILES = "files"  # an owner of state, as the stages are
 
 
@@ -35,7 +35,7 @@ class Intake:
         self._parser = LineParser(start.settings)
         self.tail = Tail(start.patterns, start.stored[FILES], self._time_of)
         self.stages = Stages(start.settings, start.kinds, start.stored)
-        self._round_bytes = ROUND_BYTES // 8  # so that the later stages soon have work
+        self._round_bytes = ROUND_BYTES // 16  # so that the later stages soon have work
 
     def round(self, now: float) -> Round:
         round, size = Round(orders_to_forget(self._settings)), 0

@@ -42,6 +42,7 @@ def test_it_ends_with_the_visits_of_the_files_and_one_process(server, logs, deat
     reader = server.pipeline._intake._process
     if death == "reader":
         reader.kill()
+        reader.stdout.read()  # so that it has not got to the end, however quick it was
     elif death:
         server.round(death)
     server.run_out()
