@@ -1,6 +1,7 @@
 """A broker, a worker and their traffic, all in this process."""
 
 import os
+import shutil
 import signal
 import time
 from collections.abc import Mapping
@@ -53,7 +54,14 @@ def run(settings: Settings, sites: Mapping[str, Visits] | None, read: IngestStat
         with ThreadPoolExecutor(1, "feed") as thread:
             feeding = thread.submit(_feed, settings, sites, ready, stop)
             try:
-                worker.run(settings, STAGES, create_web, mock=True, on_ready=ready.set)
+                worker.run(
+                    settings,
+                    STAGES,
+                    create_web,
+                    mock=True,
+                    on_ready=ready.set,
+                    on_forced_exit=lambda: shutil.rmtree(folder, ignore_errors=True),
+                )
             finally:
                 stop.set()
                 ready.set()

@@ -40,10 +40,12 @@ def run(
     *,
     mock: bool = False,
     on_ready: Callable[[], None] = lambda: None,
+    on_forced_exit: Callable[[], None] = lambda: None,
 ) -> None:
     """Work until SIGINT or SIGTERM. Call it on the main thread.
 
     With `mock`, the broker is librdkafka's mock cluster, and `topics.needed` must exist on it.
+    A stop that takes too long ends the process, and then only `on_forced_exit` can clean up.
     """
     allocator.keep_lean()
     with listen(settings) as listener:
@@ -61,13 +63,15 @@ def run(
             app.manager = manager = TaskManager(settings, stages, cluster, app)
             metrics.stalled_seconds.set_function(lambda: s.seconds if (s := manager.stall) else 0)
             with serving(create_web(settings, Directory(manager, stages)), listener):
-                await _until_stopped(manager, on_ready)
+                await _until_stopped(manager, on_ready, on_forced_exit)
 
         with own_folder(settings, cluster.topic_ids) as folder:
             asyncio.run(work(folder, listener))
 
 
-async def _until_stopped(manager: TaskManager, on_ready: Callable[[], None]) -> None:
+async def _until_stopped(
+    manager: TaskManager, on_ready: Callable[[], None], on_forced_exit: Callable[[], None]
+) -> None:
     async def run_faust() -> None:
         await manager.app.start()
         await manager.app.wait_until_stopped()
@@ -90,7 +94,7 @@ async def _until_stopped(manager: TaskManager, on_ready: Callable[[], None]) -> 
     [ending, *_], others = await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
     manager.stop()
     # Faust's thread waits for ever on a broker that is gone, and would keep the process alive.
-    last_resort = Timer(STOP_SECONDS, _exit_now, [ending.exception()])
+    last_resort = Timer(STOP_SECONDS, _exit_now, [ending.exception(), on_forced_exit])
     last_resort.daemon = True
     last_resort.start()
     await manager.app.stop()
@@ -140,7 +144,8 @@ async def _watch_rebalances(manager: TaskManager) -> None:
             )
 
 
-def _exit_now(error: BaseException | None) -> None:
+def _exit_now(error: BaseException | None, clean_up: Callable[[], None]) -> None:
+    clean_up()
     if error:
         print(f"Error: {error}", file=sys.stderr, flush=True)
     os._exit(1 if error else 0)

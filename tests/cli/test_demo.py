@@ -2,6 +2,7 @@ import json
 import re
 import socket
 import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -51,6 +52,16 @@ def test_a_logs_health_report_is_served_and_knows_the_flags(tmp_path):
     assert (report["lines"], report["visits"], report["steps"]) == (30, 10, 10)
     assert {d["reason"]: d["count"] for d in report["dropped"]} == {"asset": 10, "other method": 10}
     assert [suspect["toml"] for suspect in report["suspects"]] == ['actions = ["/join", "/pay"]']
+
+
+HASTY = "from streams.runtime import worker; worker.STOP_SECONDS = 0; import streams.__main__"
+
+
+def test_a_stop_that_takes_too_long_still_keeps_nothing(tmp_path):
+    (file := tmp_path / "visits.txt").write_text("/ /cart\n")
+    with demo(tmp_path, file, program=[sys.executable, "-c", HASTY]):
+        assert list(tmp_path.glob("wornpath-*"))
+    assert list(tmp_path.iterdir()) == [file]
 
 
 def test_a_port_in_use_is_one_clear_line():

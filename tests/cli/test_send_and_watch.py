@@ -65,7 +65,8 @@ def test_sent_visits_come_out_of_watch(kafka, tmp_path):
         ("window", 600),
     ]
 
-    kafka.produce(kafka.topics.visits, [{"site": "shop", "pages": ["\x1b[2J", "/new"]}] * 600)
+    visit = json.dumps({"site": "shop", "pages": ["\x1b[2J", "/new"]})
+    kafka.produce(kafka.topics.visits, ["\n".join([visit] * 600)])  # so that they are one batch
     worker.wait_for_visits({"shop": 1205})
     assert {r["change"] for r in kafka.fold(kafka.topics.patterns)} == {"entered", "changed"}
     assert {line[0] for line in kafka.run("watch", "--once").stdout.splitlines()} == {"="}
