@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import chain, starmap
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -60,12 +61,17 @@ def run(settings: Settings, sites: Mapping[str, Visits] | None, read: IngestStat
                     create_web,
                     mock=True,
                     on_ready=ready.set,
-                    on_forced_exit=lambda: shutil.rmtree(folder, ignore_errors=True),
+                    on_forced_exit=partial(_remove, folder),
                 )
             finally:
                 stop.set()
                 ready.set()
         feeding.result()
+
+
+def _remove(folder: str) -> None:
+    for _ in range(10):  # RocksDB may add a file meanwhile
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _feed(
