@@ -33,7 +33,9 @@ def sample(worker):
 @click.option("--minutes", default=60.0)
 @click.option("--visits-per-second", default=200)
 def main(minutes, visits_per_second):
-    settings = {"window_hours": minutes / 600, "batch_wait_seconds": 1, "takeover_seconds": 10}
+    """The window is full after a tenth of the run, and history after a fifth."""
+    spans = {"window_hours": minutes / 10 / 60, "history_days": minutes / 5 / 60 / 24}
+    settings = {**spans, "batch_wait_seconds": 1, "takeover_seconds": 10}
     with (
         tempfile.TemporaryDirectory() as folder,
         Broker() as broker,
