@@ -8,6 +8,7 @@ demo: .venv/installed
 
 # Once, and not in each of the processes that the tests start.
 kernels: .venv/installed
+	$(BIN)/python -m compileall -q mining streams
 	$(BIN)/python deploy/compile_kernels.py
 
 # Three at a time, since many of the tests mostly wait for Kafka.

@@ -30,7 +30,7 @@ def test_the_install_runs_the_demo_outside_the_checkout(terminal, tmp_path):
     assert_is_whole(installed)
 
     [packages] = installed.glob("lib/*/site-packages")
-    for kernel in ROOT.glob("mining/**/*.nb[ic]"):
+    for kernel in [*ROOT.glob("mining/**/*.kernel"), *ROOT.glob("streams/**/*.kernel")]:
         copy = packages / kernel.relative_to(ROOT)
         copy.parent.mkdir(exist_ok=True)
         shutil.copy(kernel, copy)
