@@ -33,7 +33,7 @@ def folder():
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_a_read_only_install_runs_the_demo_from_elsewhere(source, folder):
     installed, home = folder / "installed", folder / "home"
-    succeeds(sys.executable, "-m", "venv", installed)
+    succeeds(Path(sys.executable).resolve(), "-m", "venv", installed)
     package = f"git+{ROOT.as_uri()}"
     if source == "wheel":
         succeeds(UV, "build", "--out-dir", folder, ROOT)
